@@ -4,7 +4,7 @@ use std::{hint::black_box, time::Instant};
 
 use coterie::{
     numeric::{
-        column::Column,
+        column::{Column, products},
         random::generator,
         simd::{LANES, Lanes, Load},
     },
@@ -65,16 +65,8 @@ fn kernel_gflops<const N: usize>(cells: usize) -> f64 {
         Column::affine(cells, rows.clone(), vec![1.0; rows.len()], 0.1, 1.0)
     };
     let (genes, by_cell) = ((0..10_000).map(&mut gene).collect::<Vec<_>>(), vec![[Lanes::splat(1.0); N]; cells]);
-    let time = seconds(|| {
-        with_simd!(|simd| {
-            for gene in &genes {
-                match N {
-                    1 => _ = black_box(gene.dot(simd, by_cell.as_flattened()).lanes),
-                    _ => _ = black_box(gene.dot_many(simd, &by_cell).map(|sum| sum.lanes)),
-                }
-            }
-        })
-    });
+    let listed = Vec::from_iter(&genes);
+    let time = seconds(|| listed.chunks(256).for_each(|genes| drop(black_box(products(genes, &by_cell)))));
     (2 * N * LANES * genes.iter().map(Column::stored).sum::<usize>()) as f64 / time / 1e9
 }
 

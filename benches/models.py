@@ -26,14 +26,17 @@ def transfer(bench: Bench) -> None:
     rows: list[list[Word]] = []
     for old, new in [BLOOD, BLOOD[::-1]]:
         peer = bench.python("typist", data_set(old), tables[old], data_set(new), tables[new], environment="panels")
-        trained = bench.run("predict", data_set(old), "--label", "label", cells=tables[old], repeats=3)
+        trained = bench.run("predict", data_set(old), "--label", "label", cells=tables[old])
         flags: list[Word] = ["--model", trained.folder / "model.json", "--label", "label"]
         applied = bench.run("apply", data_set(new), *flags, cells=tables[new])
-        accuracy = f"{peer['accuracy']:.3f}, {applied.result['performance']['accuracy']:.3f}"
-        pairs = [(peer["train"], trained.wall), (peer["apply"], applied.wall)]
-        clocks = [cell for a, b in pairs for cell in (f"{figure(a)}, {figure(b)}", times(a / b))]
-        rows.append([f"{old} to {new}", accuracy, *clocks])
-    print_table("transfer", ["CellTypist, Coterie", "Accuracy", "Training", "Speed-up", "Applying", "Speed-up"], rows)
+        figures = [*peer.values(), [trained.wall, applied.wall, applied.result["performance"]["accuracy"]]]
+        train, apply, accuracy = zip(*figures, strict=True)
+        clocks = [
+            cell for own in (train, apply) for cell in (", ".join(map(figure, own)), times(min(own[:2]) / own[2]))
+        ]
+        rows.append([f"{old} to {new}", ", ".join(f"{own:.3f}" for own in accuracy), *clocks])
+    header = ["CellTypist, its SGD, Coterie", "Accuracy", "Training", "Speed-up", "Applying", "Speed-up"]
+    print_table("transfer", header, rows)
 
 
 def panels(bench: Bench) -> None:

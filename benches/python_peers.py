@@ -117,17 +117,16 @@ def typist(train: str, train_cells: str, query: str, query_cells: str) -> Any:
     import celltypist
 
     known, new = annotated(train, train_cells), annotated(query, query_cells)
-    trainings = [
-        timed(lambda sgd=sgd: celltypist.train(known, "label", n_jobs=-1, use_SGD=sgd))  # type: ignore[misc]
-        for sgd in (False, True)
-    ]
-    applied = [timed(lambda model=model: celltypist.annotate(new, model)) for _, model in trainings]  # type: ignore[misc]
-    calls = [result.predicted_labels.predicted_labels.to_numpy(str) for _, result in applied]
-    return {
-        "train": min(seconds for seconds, _ in trainings),
-        "apply": min(seconds for seconds, _ in applied),
-        "accuracy": max(float((own == new.obs.label.to_numpy(str)).mean()) for own in calls),
-    }
+
+    def solver(sgd: bool) -> list[float]:
+        train_s, model = timed(lambda: celltypist.train(known, "label", n_jobs=-1, use_SGD=sgd))
+        apply_s, result = timed(lambda: celltypist.annotate(new, model))
+        calls = result.predicted_labels.predicted_labels.to_numpy(str)
+        return [train_s, apply_s, float((calls == new.obs.label.to_numpy(str)).mean())]
+
+    # The stochastic solver gives another model each time.
+    default, stochastic = solver(False), np.median([solver(True) for _ in range(5)], axis=0).tolist()
+    return {"default": default, "stochastic": stochastic}
 
 
 def panels(folder: str, train: str, test: str, *ours: str) -> Any:

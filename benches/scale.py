@@ -1,8 +1,6 @@
 """Every job kind and method on enlarged copies of PBMC 3k. Accuracy on them only compares a method with its peers."""
 
-import time
-
-from common import ROOT, Bench, Job, Word, data_set, figure, print_table, serve, times
+from common import ROOT, Bench, Job, Word, data_set, print_table, times
 
 TWO = "Naive CD4 T,Memory CD4 T"
 JOBS: dict[str, dict[str, Word]] = {
@@ -39,8 +37,10 @@ def scale(bench: Bench) -> None:
     rows = []
     for few, many in zip(small.result["clusterings"], large.result["clusterings"], strict=True):
         a, b = (job.seconds(f"clustering: {few['method']}") for job in (small, large))
-        rows.append([f"`{few['method']}`", a, b, times(b / a), few["ari"] or "failed", many["ari"] or "failed"])
-    print_table("scale-methods", ["Method", *header, "ARI, 10,000", "ARI, 100,000"], rows)
+        whole = (b + large.wall - large.seconds("clustering")) / (a + small.wall - small.seconds("clustering"))
+        aris = (own["ari"] or "failed" for own in (few, many))
+        rows.append([f"`{few['method']}`", a, b, times(b / a), times(whole), *aris])
+    print_table("scale-methods", ["Method", *header, "With the PCA and markers", "ARI, 10,000", "ARI, 100,000"], rows)
 
 
 def large_peers(bench: Bench) -> None:
@@ -74,24 +74,5 @@ def million(bench: Bench) -> None:
     print_table("million", ["Job", "Cells used", "Seconds", "With files", "Peak MB"], rows)
 
 
-def doors(bench: Bench) -> None:
-    """Whole times, from the user's files to the written results."""
-    names = ["engel2016", "kang2018"]
-    rows: list[list[Word]] = []
-    with serve(bench.scratch / "data") as server:
-        for kind in ["predict", "markers", "panel", "group", "cluster"]:
-            label = [] if kind in ("group", "cluster") else ["label"]
-            rows.append([f"`{kind}`"])
-            for data in map(data_set, names):
-                job = bench.run(kind, data, *(f"--label={own}" for own in label), repeats=3)
-                files = [*(f"matrix=@{file}" for file in data.glob("*.gz")), f"cells=@{data}/cells.csv"]
-                started = time.perf_counter()
-                ended = server.form("/v1/jobs?wait=600", f"kind={kind}", *(f"label={own}" for own in label), *files)
-                if ended["status"] != "succeeded":
-                    raise RuntimeError(ended)
-                rows[-1].append(", ".join(map(figure, [job.wall, job.process.wall, time.perf_counter() - started])))
-    print_table("doors", ["Analysis, command, HTTP", *names], rows)
-
-
 if __name__ == "__main__":
-    Bench(__doc__).make(doors, scale, large_peers, million)
+    Bench(__doc__).make(scale, large_peers, million)

@@ -16,6 +16,8 @@ pub use summary::{ColumnSummary, ColumnType, Summary};
 pub use table::{Table, Value, inert};
 use utoipa::ToSchema;
 
+use crate::error::short_list;
+
 pub struct Dataset {
     pub matrix: Matrix,
     /// One for each column of `matrix`.
@@ -79,6 +81,26 @@ pub struct Note {
 impl Note {
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.into(), message: message.into() }
+    }
+
+    /// From the notes of named parts, such as samples. One that holds for them all is given as it is, and any other once, after the names of its parts.
+    pub fn of_parts<'a>(
+        parts: impl ExactSizeIterator<Item = (&'a str, &'a [Self])>,
+        most_of_a_kind: usize,
+    ) -> Vec<Self> {
+        let (count, mut distinct) = (parts.len(), Vec::<(&Self, Vec<&str>)>::new());
+        for (name, note) in parts.flat_map(|(name, notes)| notes.iter().map(move |note| (name, note))) {
+            if let Some((_, names)) = distinct.iter_mut().find(|(known, _)| *known == note) {
+                names.push(name);
+            } else if distinct.iter().filter(|(known, _)| known.code == note.code).count() < most_of_a_kind {
+                distinct.push((note, vec![name]));
+            }
+        }
+        let attributed = |(note, names): (&Self, Vec<&str>)| match names.len() == count {
+            true => note.clone(),
+            false => Self::new(&note.code, format!("{}: {}", short_list(&names, 5), note.message)),
+        };
+        distinct.into_iter().map(attributed).collect()
     }
 }
 

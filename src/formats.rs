@@ -77,6 +77,28 @@ pub fn import(
     scratch: &Path,
     progress: &Progress,
 ) -> Result<Dataset> {
+    read_files(matrix, cells, options, scratch, progress, true)
+}
+
+/// As [`import`], for data that no result will cite. Hashing a file can take longer than reading it, and is left out.
+pub fn import_unhashed(
+    matrix: &[Source],
+    cells: &[Source],
+    options: &ImportOptions,
+    scratch: &Path,
+    progress: &Progress,
+) -> Result<Dataset> {
+    read_files(matrix, cells, options, scratch, progress, false)
+}
+
+fn read_files(
+    matrix: &[Source],
+    cells: &[Source],
+    options: &ImportOptions,
+    scratch: &Path,
+    progress: &Progress,
+    hashed: bool,
+) -> Result<Dataset> {
     if matrix.is_empty() {
         return Err(Error::invalid_parameter("matrix", "is needed: give at least one file."));
     }
@@ -84,13 +106,14 @@ pub fn import(
     let (units, ignored) = plan::plan(&gathered.inputs, options)?;
     let (cell_tables, table_files) = read_cell_tables(cells, scratch)?;
     let context = Context { options, cell_tables: &cell_tables, scratch, advance: &|done| progress.advance(done) };
-    let inputs: Vec<&Input> = units.iter().flat_map(Unit::inputs).collect();
+    let inputs: Vec<&Input> = units.iter().flat_map(Unit::inputs).filter(|_| hashed).collect();
     let refused = AtomicBool::new(false);
     let read = || read_samples(&units, &context).inspect_err(|_| refused.store(true, Relaxed));
     let (read, inputs) = rayon::join(read, || fingerprints(&inputs, &refused));
     let (Sample { matrix, cells, genes, table, embeddings, mut notes, .. }, scale) = read?;
     notes.extend(sample::gene_notes(&genes).into_iter().chain(ignored));
-    let annotations = Annotations { table, notes, inputs: [inputs?, table_files].concat() };
+    let annotations =
+        Annotations { table, notes, inputs: if hashed { [inputs?, table_files].concat() } else { Vec::new() } };
     let mut dataset = Dataset { matrix: matrix.into_matrix(), genes, cells, units: scale, embeddings, annotations };
     count_cells(&mut dataset, &units[0].matrix.name)?;
     join_tables(&mut dataset, &cell_tables)?;

@@ -20,6 +20,7 @@ mod replication;
 mod response;
 mod scan;
 mod search;
+mod single_effects;
 mod solver;
 
 pub use assess::{Assessor, Estimate, Measures, ranking_of};

@@ -8,6 +8,7 @@ mod datasets;
 mod folders;
 mod groups;
 mod queue;
+mod recent;
 mod tasks;
 mod tokens;
 mod users;
@@ -18,6 +19,7 @@ pub use datasets::DatasetRecord;
 pub use folders::{Folders, Staging, sync_tree};
 pub use groups::{GeneGroup, GroupCursor};
 pub use queue::{Ending, Output};
+use recent::{Recent, Writes};
 use sqlx::{
     Sqlite, SqliteConnection, SqlitePool, Transaction,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
@@ -40,6 +42,10 @@ pub struct Store {
     polling: Arc<[Mutex<SqliteConnection>]>,
     /// One connection, so that writers queue here and not in SQLite's busy loop.
     writer: SqlitePool,
+    writes: Writes,
+    /// By the hash of the secret.
+    recent_credentials: Arc<Recent<Vec<u8>, Credential>>,
+    recent_tasks: Arc<Recent<(Owner, String), Task>>,
     pub folders: Folders,
     /// Differs between installations.
     pub instance: String,
@@ -66,7 +72,8 @@ impl Store {
                 .idle_timeout(None)
                 .max_lifetime(None)
         };
-        let writer = pool(1).acquire_timeout(Duration::from_secs(300)).connect_with(writing).await?;
+        let writes = Writes::default();
+        let writer = writes.watch(pool(1)).acquire_timeout(Duration::from_secs(300)).connect_with(writing).await?;
         sqlx::migrate!().run(&writer).await.map_err(|cause| {
             Error::internal(format!("{} cannot be brought to this version of Coterie: {cause}", data.display()))
         })?;
@@ -81,6 +88,9 @@ impl Store {
             readers,
             polling: polling.into(),
             writer,
+            writes,
+            recent_credentials: Arc::new(Recent::new()),
+            recent_tasks: Arc::new(Recent::new()),
             folders: Folders::open(data, work, &instance, has_tasks)?,
             instance,
         })
@@ -101,9 +111,11 @@ impl Store {
         sqlx::query("SELECT id FROM instance").fetch_one(&self.readers).await.is_ok()
     }
 
+    /// Once this returns, a server on the same folder sees what was written here.
     pub async fn close(&self) {
         self.readers.close().await;
         self.writer.close().await;
+        tokio::time::sleep(recent::LEASE).await;
     }
 
     async fn poller(&self) -> MutexGuard<'_, SqliteConnection> {

@@ -6,8 +6,8 @@ mod parameters;
 mod scores;
 
 pub use markers::Markers;
-use methods::Details;
 pub use methods::{Clustering, along_curves, run_method};
+use methods::{Details, word};
 use ndarray::Array2;
 pub use parameters::{
     ClusterCount, ComponentCount, Method, Order, PAPERS_METHODS, PAPERS_SMOOTHINGS, Parameters, Picture,
@@ -130,10 +130,7 @@ impl Pipeline for Parameters {
         let (mut clusterings, mut automatic) = (Vec::new(), None);
         for (index, &method) in methods.iter().enumerate() {
             let span = |index: usize| 0.45 + 0.35 * index as f64 / methods.len() as f64;
-            run.progress.stage(
-                &format!("clustering: {}", serde_json::json!(method).as_str().unwrap_or_default()),
-                span(index)..span(index + 1),
-            );
+            run.progress.stage(&format!("clustering: {}", word(method)), span(index)..span(index + 1));
             let on_graph = |found: &Communities| {
                 Clustering::new(
                     method,
@@ -238,7 +235,7 @@ impl Parameters {
         cohort.exclude(Exclusion::MissingValue, |cell| batch.is_some_and(|batch| batch.code(cell).is_none()))?;
         if cohort.cells.len() < FEWEST_CELLS {
             return Err(Error::unsuitable(format!(
-                "Clustering needs at least {FEWEST_CELLS} cells, and {} are left.",
+                "Clustering needs at least {FEWEST_CELLS} cells, and has only {}.",
                 cohort.cells.len()
             )));
         }
@@ -341,7 +338,7 @@ impl Findings {
         smoothers.sort_by_key(|&(smoothing, _)| smoothing as u8);
         smoothers.dedup();
         for (smoothing, rank) in smoothers {
-            let name = format!("{smoothing:?}").to_lowercase();
+            let name = word(smoothing);
             let message = format!(
                 "The best `{name}` smoothing lay at the edge of the range searched, and leaves the curves {rank} directions of {}. \
                  Components are uncorrelated, so smoothing mostly discards information.",

@@ -282,7 +282,7 @@ fn as_measured(study: &Study, task: &Task, genes: &[usize]) -> Standardised {
 fn entries(task: &Task, genes: &Standardised, panel: &[usize], included: usize) -> Vec<Entry> {
     let places: Vec<usize> = panel.iter().map(|gene| genes.genes.partition_point(|other| other < gene)).collect();
     let others = (0..genes.genes.len()).filter(|place| !places.contains(place));
-    let members = task.class_members();
+    let members = task.response.class_members();
     let entry = |(rank, (&place, substitutes)): (usize, (&usize, Vec<_>))| {
         let values = genes.values(place);
         let highest = arg_max(members.iter().map(|cells| mean(cells.iter().map(|&cell| values[cell].into()))));

@@ -16,7 +16,7 @@ mod task;
 
 pub use candidates::CandidateGene;
 pub use coefficients::{Coefficients, CovariateWeight, GeneWeight};
-pub use folds::{balanced_weights, deal};
+pub use folds::{deal, resampling};
 pub use model::{Findings, Model, Performance, Skipped};
 pub use parameters::{Learner, Question, Tuning};
 pub use predictions::{ClassScore, DonorScore, Predictions};

@@ -30,7 +30,7 @@ use crate::{
     },
     progress::Position,
     report::QualityPage,
-    store::{DatasetRecord, NewTask, Owner, Status, Submission},
+    store::{DatasetRecord, NewTask, Owner, Status, Submission, User},
 };
 
 /// A correction is usually done in moments, and then its error is best given as the answer.
@@ -126,6 +126,18 @@ impl Api {
 
     async fn await_dataset(&self, owner: Owner, id: &str, wait: Wait) -> Result<DatasetRecord> {
         self.wait_for(wait, id, || self.pool.store.dataset(owner, id), |record| &record.latest).await
+    }
+
+    async fn begin_correction<'a>(
+        &'a self,
+        user: &'a User,
+        id: &str,
+        request: Request,
+    ) -> Result<(DatasetRecord, Intake<'a>)> {
+        let record = self.await_dataset(user.id, id, CORRECTION_WAIT).await?;
+        let mut intake = Intake::read(self, user, request, &["cells"]).await?;
+        intake.fetch_named_files().await?;
+        Ok((record, intake))
     }
 
     /// Queues a correction, and answers with its error if it fails soon.
@@ -257,9 +269,7 @@ pub async fn add_columns(
     Query(wait): Query<Wait>,
     request: Request,
 ) -> Result<Response> {
-    let record = api.await_dataset(caller.user.id, &id, CORRECTION_WAIT).await?;
-    let mut intake = Intake::read(&api, &caller.user, request, &["cells"]).await?;
-    intake.fetch_named_files().await?;
+    let (record, mut intake) = api.begin_correction(&caller.user, &id, request).await?;
     if let Some(Value::Object(pairs)) = intake.fields.get("rename") {
         let pair =
             |(old, new): (&String, &Value)| format!("{old}={}", new.as_str().map_or(new.to_string(), String::from));
@@ -306,9 +316,7 @@ pub async fn reimport(
     Query(wait): Query<Wait>,
     request: Request,
 ) -> Result<Response> {
-    let record = api.await_dataset(caller.user.id, &id, CORRECTION_WAIT).await?;
-    let mut intake = Intake::read(&api, &caller.user, request, &["cells"]).await?;
-    intake.fetch_named_files().await?;
+    let (record, mut intake) = api.begin_correction(&caller.user, &id, request).await?;
     if !intake.files("matrix").is_empty() {
         return Err(Error::invalid_parameter("matrix", "cannot be replaced. Upload a new data set."));
     }

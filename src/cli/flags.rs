@@ -1,6 +1,9 @@
 //! What the commands that read data share: flags made from fields, the import, and the terminal.
 
-use std::{io::Write, path::PathBuf};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use clap::{Arg, ArgAction, ArgMatches, value_parser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -10,7 +13,7 @@ use crate::{
     analysis::fields::{self, Field},
     dataset::Dataset,
     error::{Error, Result},
-    formats::{self, ImportOptions, Source},
+    formats::{ImportOptions, Source},
     progress::Progress,
 };
 
@@ -85,12 +88,15 @@ pub fn parse<T: utoipa::ToSchema + serde::de::DeserializeOwned + 'static>(matche
     fields::parse(values(fields::of::<T>(), matches))
 }
 
-pub fn import(matches: &ArgMatches) -> Result<Dataset> {
+pub fn import(
+    matches: &ArgMatches,
+    read: impl Fn(&[Source], &[Source], &ImportOptions, &Path, &Progress) -> Result<Dataset>,
+) -> Result<Dataset> {
     use_threads(matches)?;
     let options: ImportOptions = parse(matches)?;
     let (progress, scratch) = (progress_bar(), tempfile::tempdir()?);
     progress.stage("reading", 0.0..1.0);
-    formats::import(&sources(matches, "matrix"), &sources(matches, "cells"), &options, scratch.path(), &progress)
+    read(&sources(matches, "matrix"), &sources(matches, "cells"), &options, scratch.path(), &progress)
 }
 
 /// Shows on a terminal only, and disappears when dropped.

@@ -6,6 +6,7 @@ use super::flags;
 use crate::{
     dataset::{ColumnType, Summary},
     error::{Result, short_list},
+    formats,
 };
 
 pub fn command() -> Command {
@@ -18,7 +19,7 @@ pub fn command() -> Command {
 }
 
 pub fn main(matches: &ArgMatches) -> Result<()> {
-    let summary = flags::import(matches)?.summary();
+    let summary = flags::import(matches, formats::import_unhashed)?.summary();
     flags::say(&if matches.get_flag("json") { serde_json::to_string_pretty(&summary)? } else { describe(&summary) });
     Ok(())
 }

@@ -12,7 +12,7 @@ use super::flags;
 use crate::{
     analysis::{self, Analysis, Kind},
     error::{Error, Result},
-    report,
+    formats, report,
 };
 
 pub fn command() -> Command {
@@ -33,7 +33,7 @@ pub fn main(matches: &ArgMatches) -> Result<()> {
     let kind = analysis::kind(name)?;
     let analysis = Analysis::parse(kind, flags::values(kind.fields, matches))?;
     let destination = Destination::new(matches)?;
-    let dataset = flags::import(matches)?;
+    let dataset = flags::import(matches, formats::import)?;
     let outcome = analysis.run(&dataset, &flags::progress_bar())?;
     let answer = report::write(&outcome, &dataset, destination.staging())?;
     let notes: String = outcome.notes.iter().map(|note| format!("Note: {}\n", note.message)).collect();

@@ -6,6 +6,7 @@ use super::{flags, run::Destination};
 use crate::{
     analysis::fields,
     error::Result,
+    formats,
     study::{functional, grouping},
 };
 
@@ -42,11 +43,12 @@ pub fn main(matches: &ArgMatches) -> Result<()> {
     let (name, matches) = matches.subcommand().expect("clap requires a study");
     let destination = Destination::new(matches)?;
     let findings = if name == "grouping" {
-        flags::parse::<grouping::Parameters>(matches)?.run(&flags::import(matches)?, &flags::progress_bar())?
+        flags::parse::<grouping::Parameters>(matches)?
+            .run(&flags::import(matches, formats::import)?, &flags::progress_bar())?
     } else {
         let parameters: functional::Parameters = flags::parse(matches)?;
         let dataset = if matches.contains_id("matrix") {
-            Some(flags::import(matches)?)
+            Some(flags::import(matches, formats::import)?)
         } else {
             flags::use_threads(matches).map(|()| None)?
         };

@@ -9,17 +9,19 @@ use serde::Serialize;
 
 use super::{
     graph::Graph,
-    leiden::leiden,
+    leiden::{leiden, unions_of},
     nearest::{Neighbours, unit_rows, usual_count},
     partition::{adjusted_rand_index, by_size, centres, count, overlaps, sizes},
 };
 use crate::numeric::{
     dense::{product, solve},
     random::{generator, sorted_sample},
-    statistics::{arg_max, mean},
+    statistics::{arg_max, mean, parts, weighted_mean},
 };
 
 const REDRAWS: usize = 3;
+/// With k given, a community is an island if it has this many times fewer cells than an even share.
+const ISLAND: usize = 10;
 const RESAMPLES: usize = 6;
 const RESAMPLED_SHARE: f64 = 0.8;
 /// Stability is judged on at most this many cells.
@@ -73,7 +75,7 @@ impl Landscape {
         Self { graph: Graph::shared_neighbours(&neighbours), directions, plain: plain.to_owned(), neighbours }
     }
 
-    /// Leiden alone: at the resolution, or else at one that gives `k` clusters.
+    /// Leiden alone: at the resolution, or else at one that gives `k` clusters or a few more, which are then merged.
     pub fn leiden(&self, k: Option<usize>, settings: Settings) -> Communities {
         let at = |resolution| Communities {
             partition: leiden(&self.graph, resolution, settings.seed),
@@ -82,13 +84,23 @@ impl Landscape {
         };
         let mut finer = at(settings.resolution);
         let Some(k) = k else { return finer };
-        let mut coarse = 1e-3 * settings.resolution;
-        while count(&finer.partition) < k && finer.resolution < 1e9 {
+        // No resolution joins a small island to the rest. If a few counted, large types would be merged to make room.
+        let (even_share, mut coarse) = (self.graph.nodes() / k, 1e-3 * settings.resolution);
+        let found = |partition: &[usize]| {
+            let islands = Vec::from_iter(sizes(partition).into_iter().filter(|&size| size < even_share / ISLAND));
+            count(partition) - if islands.iter().sum::<usize>() < even_share { islands.len() } else { 0 }
+        };
+        while found(&finer.partition) < k && finer.resolution < 1e9 {
             (coarse, finer) = (finer.resolution, at(2.0 * finer.resolution.max(0.01)));
         }
-        while count(&finer.partition) > k && finer.resolution > 1.1 * coarse {
-            let between = at((coarse * finer.resolution).sqrt());
-            if count(&between.partition) < k { coarse = between.resolution } else { finer = between }
+        let finest = finer.partition.clone();
+        let unions = unions_of(&self.graph, &finest, settings.seed);
+        while found(&finer.partition) > k && finer.resolution > 1.1 * coarse {
+            let resolution = (coarse * finer.resolution).sqrt();
+            match unions(resolution) {
+                partition if found(&partition) < k => coarse = resolution,
+                partition => finer = Communities { partition, resolution, ..finer },
+            }
         }
         Communities {
             partition: separation::merge(self.plain.view(), &finer.partition, settings.margin, Some(k)),
@@ -149,7 +161,7 @@ impl Landscape {
                 .edges(cell)
                 .iter()
                 .map(|&(other, weight)| (f64::from(partition[other as usize] == partition[cell]), weight.into()));
-            crate::numeric::statistics::weighted_mean(edges)
+            weighted_mean(edges)
         };
         (0..partition.len()).map(share).collect()
     }
@@ -161,8 +173,7 @@ impl Landscape {
         if cells > MOST_RESAMPLED {
             // Each cluster keeps enough cells to form a community of its own.
             let mut random = generator(settings.seed, "assessed cells", 0);
-            let clusters =
-                crate::numeric::statistics::members(found.partition.iter().copied(), count(&found.partition));
+            let clusters = parts(&found.partition);
             let quota = |own: &Vec<usize>| {
                 (own.len() * (MOST_RESAMPLED / 2) / cells).max(MOST_RESAMPLED / (4 * clusters.len())).max(1)
             };

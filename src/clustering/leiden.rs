@@ -13,18 +13,52 @@ use super::{
 };
 use crate::numeric::{
     random::{Generator, generator},
-    statistics::members,
+    statistics::parts,
 };
 
 const ITERATIONS: usize = 2;
 
 pub fn leiden(graph: &Graph, resolution: f64, seed: u64) -> Vec<usize> {
-    let degrees: Vec<f64> =
-        (0..graph.nodes()).map(|node| graph.edges(node).iter().map(|edge| f64::from(edge.1)).sum()).collect();
+    communities(graph, &degrees(graph), resolution, seed)
+}
+
+/// Communities that are unions of `parts`, at any resolution, for next to nothing each.
+pub fn unions_of<'a>(graph: &Graph, parts: &'a [usize], seed: u64) -> impl Fn(f64) -> Vec<usize> + use<'a> {
+    let (graph, degrees) = contracted(graph, &degrees(graph), parts);
+    move |resolution| {
+        let of_part = communities(&graph, &degrees, resolution, seed);
+        by_size(&parts.iter().map(|&part| of_part[part]).collect::<Vec<_>>())
+    }
+}
+
+fn degrees(graph: &Graph) -> Vec<f64> {
+    (0..graph.nodes()).map(|node| graph.edges(node).iter().map(|edge| f64::from(edge.1)).sum()).collect()
+}
+
+fn communities(graph: &Graph, degrees: &[f64], resolution: f64, seed: u64) -> Vec<usize> {
     let cost = resolution / degrees.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-    let (level, mut random) = (Level { graph, degrees: &degrees, cost }, generator(seed, "leiden", 0));
+    let (level, mut random) = (Level { graph, degrees, cost }, generator(seed, "leiden", 0));
     by_size(
         &(0..ITERATIONS).fold((0..graph.nodes()).collect(), |communities, _| level.improve(communities, &mut random)),
+    )
+}
+
+/// The graph with a node for each piece, and those nodes' degrees.
+fn contracted(graph: &Graph, degrees: &[f64], pieces: &[usize]) -> (Graph, Vec<f64>) {
+    let (parts, mut tally) = (parts(pieces), Tally::new(pieces.len()));
+    let row = |(piece, nodes): (usize, &Vec<usize>)| {
+        for &(other, weight) in nodes.iter().flat_map(|&node| graph.edges(node)) {
+            tally.add(pieces[other as usize], weight);
+        }
+        tally
+            .drain()
+            .filter(|&(other, _)| other != piece)
+            .map(|(other, weight)| (other as u32, weight))
+            .collect::<Vec<_>>()
+    };
+    (
+        Graph::from_rows(parts.iter().enumerate().map(row)),
+        parts.iter().map(|nodes| nodes.iter().map(|&node| degrees[node]).sum()).collect(),
     )
 }
 
@@ -68,21 +102,10 @@ impl Level<'_> {
         if count(&pieces) == pieces.len() {
             return communities;
         }
-        let (parts, mut tally) = (members(pieces.iter().copied(), count(&pieces)), Tally::new(pieces.len()));
-        let row = |(piece, nodes): (usize, &Vec<usize>)| {
-            for &(other, weight) in nodes.iter().flat_map(|&node| self.graph.edges(node)) {
-                tally.add(pieces[other as usize], weight);
-            }
-            tally
-                .drain()
-                .filter(|&(other, _)| other != piece)
-                .map(|(other, weight)| (other as u32, weight))
-                .collect::<Vec<_>>()
-        };
-        let graph = Graph::from_rows(parts.iter().enumerate().map(row));
-        let degrees: Vec<f64> = parts.iter().map(|nodes| nodes.iter().map(|&node| self.degrees[node]).sum()).collect();
-        let start = compact(parts.iter().map(|nodes| communities[nodes[0]]).collect());
-        let of_piece = Level { graph: &graph, degrees: &degrees, cost: self.cost }.improve(start, random);
+        let (graph, degrees) = contracted(self.graph, self.degrees, &pieces);
+        let mut start = vec![0; graph.nodes()];
+        pieces.iter().zip(communities).for_each(|(&piece, community)| start[piece] = community);
+        let of_piece = Level { graph: &graph, degrees: &degrees, cost: self.cost }.improve(compact(start), random);
         pieces.into_iter().map(|piece| of_piece[piece]).collect()
     }
 

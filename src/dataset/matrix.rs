@@ -1,6 +1,10 @@
 //! The expression matrix: cells by genes, compressed by cell.
 
-use std::{io::Write, ops::Deref, sync::Arc};
+use std::{
+    io::Write,
+    ops::{Deref, Range},
+    sync::Arc,
+};
 
 use bytemuck::Pod;
 use memmap2::Mmap;
@@ -79,6 +83,14 @@ impl Matrix {
         (&self.indices[span.clone()], &self.values[span])
     }
 
+    /// The part of [`Self::row`] that lies in a range of genes.
+    #[inline]
+    pub fn row_within(&self, cell: usize, range: &Range<usize>) -> (&[u32], &[f32]) {
+        let (genes, values) = self.row(cell);
+        let [start, end] = [range.start, range.end].map(|bound| genes.partition_point(|&gene| (gene as usize) < bound));
+        (&genes[start..end], &values[start..end])
+    }
+
     /// The three arrays end to end, as they lie in memory.
     pub(super) fn write(&self, out: &mut impl Write) -> std::io::Result<()> {
         out.write_all(bytemuck::cast_slice(&self.offsets))?;
@@ -105,7 +117,7 @@ impl Matrix {
 
 enum Array<T> {
     Owned(Vec<T>),
-    Mapped(Arc<Mmap>, std::ops::Range<usize>),
+    Mapped(Arc<Mmap>, Range<usize>),
 }
 
 impl<T: Pod> Deref for Array<T> {

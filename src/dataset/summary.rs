@@ -24,6 +24,7 @@ pub struct Summary {
     /// Names of the embeddings that came with the file.
     pub embeddings: Vec<String>,
     pub notes: Vec<Note>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inputs: Vec<InputFile>,
 }
 

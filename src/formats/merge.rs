@@ -13,6 +13,9 @@ use crate::{
     error::{Error, Result, short_list},
 };
 
+/// There may be a sample for each of thousands of cells.
+const MOST_NOTES_OF_A_KIND: usize = 20;
+
 /// Lines up the genes of several matrices. The nth gene of a name in one is the nth of that name in another.
 #[derive(Default)]
 pub struct GeneUnion {
@@ -115,7 +118,8 @@ impl Merger {
 
     pub fn finish(self) -> Sample {
         let Self { matrix, union, mut cells, parts } = self;
-        let mut notes = notes_of(&parts);
+        let mut notes =
+            Note::of_parts(parts.iter().map(|part| (part.name.as_str(), &part.notes[..])), MOST_NOTES_OF_A_KIND);
         let sample_of_each_cell = || parts.iter().flat_map(|part| std::iter::repeat_n(&part.name, part.cells));
         let sizes: Vec<String> = parts.iter().map(|part| format!("{} ({} cells)", part.name, part.cells)).collect();
         let mut message = format!(
@@ -147,24 +151,6 @@ impl Merger {
         table.set(CellColumn::new(SAMPLE_COLUMN, sample_of_each_cell().map(Some)));
         Sample { table, notes, ..Sample::new(matrix, cells, union.genes) }
     }
-}
-
-/// A note that holds for every sample is given once. The others name their samples.
-fn notes_of(parts: &[Part]) -> Vec<Note> {
-    const MOST_OF_A_KIND: usize = 20;
-    let mut distinct: Vec<(&Note, Vec<&str>)> = Vec::new();
-    for (part, note) in parts.iter().flat_map(|part| part.notes.iter().map(move |note| (part, note))) {
-        if let Some((_, samples)) = distinct.iter_mut().find(|(known, _)| *known == note) {
-            samples.push(&part.name);
-        } else if distinct.iter().filter(|(known, _)| known.code == note.code).count() < MOST_OF_A_KIND {
-            distinct.push((note, vec![&part.name]));
-        }
-    }
-    let attributed = |(note, samples): (&Note, Vec<&str>)| match samples.len() == parts.len() {
-        true => note.clone(),
-        false => Note::new(&note.code, format!("{}: {}", short_list(&samples, 5), note.message)),
-    };
-    distinct.into_iter().map(attributed).collect()
 }
 
 fn stacked_table(parts: &[Part]) -> CellTable {

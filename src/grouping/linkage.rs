@@ -9,7 +9,7 @@ use std::{borrow::Cow, cmp::Reverse, collections::BinaryHeap};
 use super::forest::Merge;
 use crate::numeric::{
     column::Column,
-    neighbours::{Neighbour, Signs, nearest},
+    neighbours::{Neighbour, Signs, nearest, nearest_among},
 };
 
 const LIST_LENGTH: usize = 24;
@@ -64,7 +64,7 @@ pub(super) fn agglomerate(columns: &[&Column], signs: Signs, widest: f64) -> Vec
     };
     let mut linkage =
         Linkage { clusters: columns.iter().enumerate().map(leaf).collect(), signs, floor, heap: BinaryHeap::new() };
-    linkage.search(&(0..columns.len()).collect::<Vec<_>>());
+    linkage.restart(0..columns.len(), nearest_among(columns, signs, LIST_LENGTH + 1, floor));
     let mut merges = Vec::new();
     while let Some((bound, id)) = linkage.pop() {
         let cluster = &linkage.clusters[id];
@@ -158,7 +158,11 @@ impl Linkage<'_> {
         let live = self.clusters.iter().enumerate().filter_map(|(id, cluster)| Some((id, cluster.mean.as_deref()?)));
         let queries: Vec<_> = ids.iter().map(|&id| (id, self.mean(id))).collect();
         let lists = nearest(&queries, &live.collect::<Vec<_>>(), self.signs, LIST_LENGTH + 1, self.floor);
-        for (&id, list) in ids.iter().zip(lists) {
+        self.restart(ids.iter().copied(), lists);
+    }
+
+    fn restart(&mut self, ids: impl Iterator<Item = usize>, lists: Vec<Vec<Neighbour>>) {
+        for (id, list) in ids.zip(lists) {
             self.clusters[id].rest = self.floor;
             self.set_neighbours(id, list);
             self.queue(id);

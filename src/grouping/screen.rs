@@ -13,11 +13,16 @@ const BANDS: usize = 8;
 /// A projected correlation has a standard error of at most 1/32; this is five of them.
 const MARGIN: f64 = 0.16;
 const TILE: usize = 512;
+/// Comparing two sketches takes as long as comparing two genes of which the sparser has this many values.
+const WORTH_A_SKETCH: usize = 300;
 
 /// At least every gene whose |correlation| with another reaches `least`, in order.
 pub(super) fn genes_with_partners(genes: &[Column], least: f64, seed: u64) -> Vec<usize> {
-    let stored: usize = genes.iter().map(Column::stored).sum();
-    let exact_is_cheaper = stored <= 200 * genes.len() || genes[0].cells() <= DIMENSIONS;
+    let mut stored: Vec<usize> = genes.iter().map(Column::stored).collect();
+    stored.sort_unstable_by(|a, b| b.cmp(a));
+    let pair_costs: usize = stored.iter().enumerate().map(|(fuller_genes, stored)| fuller_genes * stored).sum();
+    let exact_is_cheaper =
+        pair_costs <= WORTH_A_SKETCH * genes.len() * genes.len() / 2 || genes[0].cells() <= DIMENSIONS;
     if exact_is_cheaper || least < 2.0 * MARGIN {
         return (0..genes.len()).collect();
     }

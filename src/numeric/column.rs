@@ -8,6 +8,7 @@ use super::{
     simd::{Lanes, Load, Simd, Vector, sum_in_runs},
     statistics::weighted_moments,
 };
+use crate::with_simd;
 
 /// Fuller columns are stored dense and centred. That is faster, and it bounds the offset of the
 /// sparse ones at about their standard deviation, so `f32` sums over them do not cancel.
@@ -189,11 +190,23 @@ impl Column {
         by_cell: &[T],
         add: impl Fn(&mut [Vector<S>; N], Vector<S>, &T),
     ) -> [Vector<S>; N] {
+        self.accumulate_part::<S, T, N, WAYS>(simd, 0..self.values.len(), by_cell, add)
+    }
+
+    #[inline(always)]
+    fn accumulate_part<S: Simd, T, const N: usize, const WAYS: usize>(
+        &self,
+        simd: S,
+        part: Range<usize>,
+        by_cell: &[T],
+        add: impl Fn(&mut [Vector<S>; N], Vector<S>, &T),
+    ) -> [Vector<S>; N] {
         sum_in_runs(
             simd,
-            self.values.len(),
+            part.len(),
             #[inline(always)]
             |run| {
+                let run = part.start + run.start..part.start + run.end;
                 let mut sums = [[simd.splat(0.0); N]; WAYS];
                 let (values, last_values) = self.values[run.clone()].as_chunks::<WAYS>();
                 if let Some(rows) = &self.rows {
@@ -241,21 +254,6 @@ impl Column {
         product
     }
 
-    /// As [`Self::dot`], for `16 × N` vectors at once.
-    #[inline(always)]
-    pub fn dot_many<S: Simd, const N: usize>(&self, simd: S, by_cell: &[[Lanes; N]]) -> [Vector<S>; N] {
-        self.accumulate::<S, _, N, 2>(
-            simd,
-            by_cell,
-            #[inline(always)]
-            |sums, value, cell| {
-                for index in 0..N {
-                    sums[index] = value.mul_add(simd.load(cell[index]), sums[index]);
-                }
-            },
-        )
-    }
-
     /// Adds `factor ×` the stored values to the lanes that `target` picks out of each cell.
     #[inline(always)]
     pub fn add_to<S: Simd, T>(
@@ -273,6 +271,53 @@ impl Column {
             },
         );
     }
+}
+
+/// As [`Column::dot`], for each of `columns` with `16 × N` vectors. A few hundred columns at a time are best.
+pub fn products<const N: usize>(columns: &[&Column], by_cell: &[[Lanes; N]]) -> Vec<[Lanes; N]> {
+    /// What stays in a core's own cache.
+    const TILE_BYTES: usize = 768 << 10;
+    #[inline(always)]
+    fn add<S: Simd, const N: usize>(simd: S, sums: &mut [Vector<S>; N], value: Vector<S>, cell: &[Lanes; N]) {
+        for index in 0..N {
+            sums[index] = value.mul_add(simd.load(cell[index]), sums[index]);
+        }
+    }
+    let (tiles, mut products) = (size_of_val(by_cell).div_ceil(TILE_BYTES), vec![[Lanes::ZERO; N]; columns.len()]);
+    with_simd!(|simd| {
+        // The same share of each column falls on much the same cells, which then come from the cache.
+        for tile in 0..tiles {
+            for (column, totals) in columns.iter().zip(&mut products) {
+                let part = column.stored() * tile / tiles..column.stored() * (tile + 1) / tiles;
+                let sums = match N {
+                    1 => column.accumulate_part::<_, _, N, 4>(
+                        simd,
+                        part,
+                        by_cell,
+                        #[inline(always)]
+                        |sums, value, cell| add(simd, sums, value, cell),
+                    ),
+                    _ => column.accumulate_part::<_, _, N, 2>(
+                        simd,
+                        part,
+                        by_cell,
+                        #[inline(always)]
+                        |sums, value, cell| add(simd, sums, value, cell),
+                    ),
+                };
+                for index in 0..N {
+                    totals[index] = (sums[index] + totals[index]).lanes;
+                }
+            }
+        }
+    });
+    products
+}
+
+/// [`products`] on every thread.
+pub fn all_products<const N: usize>(columns: &[&Column], by_cell: &[[Lanes; N]]) -> Vec<[Lanes; N]> {
+    let share = columns.len().div_ceil(4 * rayon::current_num_threads()).clamp(16, 1024);
+    columns.par_chunks(share).flat_map_iter(|columns| products(columns, by_cell)).collect()
 }
 
 /// Up to `16 × N` centred columns side by side, one in each lane.
@@ -297,7 +342,7 @@ pub(crate) mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::{numeric::random::generator, with_simd};
+    use crate::numeric::random::generator;
 
     /// `values` centred and scaled to unit variance.
     pub fn standardised(values: &[f32]) -> Column {
@@ -323,15 +368,15 @@ pub(crate) mod tests {
 
     #[test]
     fn sparse_and_dense_kernels_match_plain_sums() {
-        let columns = correlated_columns(1, 2503, 32);
+        let columns = correlated_columns(1, 5003, 32);
         assert!(columns.iter().any(|c| c.rows.is_none()) && columns.iter().any(|c| c.rows.is_some()));
-        let by_cell = side_by_side::<2>(2503, &columns);
+        let by_cell = side_by_side::<2>(5003, &columns);
         for a in &columns {
-            let products = with_simd!(|simd| a.dot_many(simd, &by_cell).map(|products| products.lanes));
+            let products = products(&[a], &by_cell)[0];
             for (index, b) in columns.iter().enumerate() {
                 let expected: f64 = a.to_dense().iter().zip(b.to_dense()).map(|(&x, y)| f64::from(x * y)).sum();
-                assert!((f64::from(products[index / 16][index % 16]) - expected).abs() < 1e-5 * 2503.0);
-                assert!((a.dot_centred(&b.to_dense()) - expected).abs() < 1e-5 * 2503.0);
+                assert!((f64::from(products[index / 16][index % 16]) - expected).abs() < 1e-5 * 5003.0);
+                assert!((a.dot_centred(&b.to_dense()) - expected).abs() < 1e-5 * 5003.0);
             }
         }
     }

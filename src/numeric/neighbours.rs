@@ -1,11 +1,16 @@
 //! The columns most like each of some others, without ever holding a matrix of correlations.
 
+use std::sync::{
+    Mutex,
+    atomic::{AtomicU32, Ordering::Relaxed},
+};
+
 use rayon::prelude::*;
 
 use crate::{
     numeric::{
-        column::{Column, side_by_side},
-        simd::{LANES, Lanes, set_bits},
+        column::{Column, products, side_by_side},
+        simd::{LANES, Lanes, Load, set_bits},
     },
     with_simd,
 };
@@ -24,8 +29,11 @@ pub struct Neighbour {
     pub similarity: f32,
 }
 
+const BATCH: usize = 4 * LANES;
+const TARGETS_AT_ONCE: usize = 256;
+
 /// For each query, its `count` most similar targets above `floor`, best first and never itself.
-/// Both are (ID, column); ties go to the earlier target.
+/// Both are (ID, column).
 pub fn nearest(
     queries: &[(usize, &Column)],
     targets: &[(usize, &Column)],
@@ -33,46 +41,118 @@ pub fn nearest(
     count: usize,
     floor: f32,
 ) -> Vec<Vec<Neighbour>> {
+    let search = Search { signs, count, floor };
     let batch = |queries: &[(usize, &Column)]| match queries.len().div_ceil(LANES) {
-        1 => nearest_for_batch::<1>(queries, targets, signs, count, floor),
-        _ => nearest_for_batch::<4>(queries, targets, signs, count, floor),
+        1 => search.batch::<1>(queries, targets, |_| f32::INFINITY, |_, _| {}),
+        _ => search.batch::<4>(queries, targets, |_| f32::INFINITY, |_, _| {}),
     };
-    queries.par_chunks(4 * LANES).flat_map_iter(batch).collect()
+    queries.par_chunks(BATCH).flat_map_iter(batch).collect()
 }
 
-fn nearest_for_batch<const N: usize>(
-    queries: &[(usize, &Column)],
-    targets: &[(usize, &Column)],
+/// As [`nearest`] with every column both a query and a target, by position. `floor` is not negative.
+///
+/// Each pair is compared once, in a pass over the sparser of the two.
+pub fn nearest_among(columns: &[&Column], signs: Signs, count: usize, floor: f32) -> Vec<Vec<Neighbour>> {
+    let mut by_size: Vec<(usize, &Column)> = columns.iter().copied().enumerate().collect();
+    by_size.sort_by_key(|(_, column)| column.stored());
+    let lists = Vec::from_iter(columns.iter().map(|_| Mutex::new(Vec::new())));
+    let bars = Vec::from_iter(columns.iter().map(|_| AtomicU32::new(floor.to_bits())));
+    let offer = |id: usize, neighbour: Neighbour| {
+        if let Some(last) = insert(&mut lists[id].lock().unwrap(), neighbour, count) {
+            bars[id].fetch_max(last.next_down().max(floor).to_bits(), Relaxed);
+        }
+    };
+    // The fullest batches cost the most, and go first.
+    (0..by_size.len()).step_by(BATCH).rev().par_bridge().for_each(|start| {
+        let (sparser, queries) = by_size[..by_size.len().min(start + BATCH)].split_at(start);
+        let search = Search { signs, count, floor };
+        let within = search.batch::<4>(queries, queries, |_| f32::INFINITY, |_, _| {});
+        let below = search.batch::<4>(queries, sparser, |id| f32::from_bits(bars[id].load(Relaxed)), offer);
+        for ((&(id, _), within), below) in queries.iter().zip(within).zip(below) {
+            within.into_iter().chain(below).for_each(|neighbour| offer(id, neighbour));
+        }
+    });
+    lists.into_iter().map(|list| list.into_inner().unwrap()).collect()
+}
+
+struct Search {
     signs: Signs,
     count: usize,
     floor: f32,
-) -> Vec<Vec<Neighbour>> {
-    let cells = queries[0].1.cells();
-    let by_cell = side_by_side::<N>(cells, queries.iter().map(|query| query.1));
-    let mut lists: Vec<Vec<Neighbour>> = vec![Vec::new(); queries.len()];
-    // What a similarity must beat to enter each list.
-    let mut bars = [Lanes::splat(f32::INFINITY); N];
-    (0..queries.len()).for_each(|query| bars[query / LANES][query % LANES] = floor);
-    with_simd!(|simd| {
-        for &(id, column) in targets {
-            for (block, products) in column.dot_many(simd, &by_cell).into_iter().enumerate() {
-                let similarities = if signs == Signs::Free { products.abs() } else { products } * (1.0 / cells as f32);
-                for lane in set_bits((similarities - bars[block]).positive_lanes()) {
-                    let (query, similarity) = (block * LANES + lane, similarities.lanes[lane]);
-                    if queries[query].0 != id {
-                        bars[block][lane] =
-                            insert(&mut lists[query], Neighbour { id, similarity }, count).unwrap_or(floor);
-                    }
-                }
-            }
-        }
-    });
-    lists
 }
 
-/// Returns the last similarity of a full list.
+impl Search {
+    /// The queries' lists. A target is also offered each query whose similarity beats the target's own bar.
+    fn batch<const N: usize>(
+        &self,
+        queries: &[(usize, &Column)],
+        targets: &[(usize, &Column)],
+        bar_of_target: impl Fn(usize) -> f32,
+        offer: impl Fn(usize, Neighbour),
+    ) -> Vec<Vec<Neighbour>> {
+        let cells = queries[0].1.cells();
+        let by_cell = side_by_side::<N>(cells, queries.iter().map(|query| query.1));
+        let mut lists: Vec<Vec<Neighbour>> = vec![Vec::new(); queries.len()];
+        // What a similarity must beat to enter each list.
+        let mut bars = [Lanes::splat(f32::INFINITY); N];
+        (0..queries.len()).for_each(|query| bars[query / LANES][query % LANES] = self.floor);
+        for targets in targets.chunks(TARGETS_AT_ONCE) {
+            let products = products(&Vec::from_iter(targets.iter().map(|target| target.1)), &by_cell);
+            with_simd!(|simd| {
+                for (&(id, _), products) in targets.iter().zip(&products) {
+                    let own_bar = bar_of_target(id);
+                    for (block, products) in products.iter().enumerate() {
+                        let products = simd.load(*products);
+                        let products = if self.signs == Signs::Free { products.abs() } else { products };
+                        let similarities = products * (1.0 / cells as f32);
+                        let lowest = simd.load(bars[block]).min(simd.splat(own_bar));
+                        for lane in set_bits((similarities - lowest).positive_lanes()) {
+                            let (query, similarity) = (block * LANES + lane, similarities.lanes[lane]);
+                            let Some(&(other, _)) = queries.get(query).filter(|query| query.0 != id) else { continue };
+                            if similarity > bars[block][lane] {
+                                let last = insert(&mut lists[query], Neighbour { id, similarity }, self.count);
+                                bars[block][lane] = last.unwrap_or(self.floor);
+                            }
+                            if similarity > own_bar {
+                                offer(id, Neighbour { id: other, similarity });
+                            }
+                        }
+                    }
+                }
+            });
+        }
+        lists
+    }
+}
+
+/// Keeps the best `count`, in whatever order they come. Returns the last similarity of a full list.
 fn insert(list: &mut Vec<Neighbour>, new: Neighbour, count: usize) -> Option<f32> {
-    list.truncate(count - 1);
-    list.insert(list.partition_point(|old| old.similarity >= new.similarity), new);
+    let is_ahead =
+        |old: &Neighbour| old.similarity > new.similarity || old.similarity == new.similarity && old.id < new.id;
+    list.insert(list.partition_point(is_ahead), new);
+    list.truncate(count);
     list.get(count - 1).map(|last| last.similarity)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::column::tests::correlated_columns;
+
+    #[test]
+    fn comparing_each_pair_once_finds_what_sorting_all_correlations_does() {
+        let columns = correlated_columns(5, 300, 210);
+        let lists = nearest_among(&Vec::from_iter(&columns), Signs::Free, 7, 0.2);
+        for (id, list) in lists.iter().enumerate() {
+            let own = columns[id].to_dense();
+            let others = columns.iter().enumerate().filter(|other| other.0 != id);
+            let mut sizes: Vec<f64> = others.map(|(_, other)| other.dot_centred(&own).abs() / 300.0).collect();
+            sizes.sort_by(|a, b| b.total_cmp(a));
+            assert_eq!(list.len(), sizes.iter().take(7).filter(|&&size| size > 0.2).count());
+            for (neighbour, size) in list.iter().zip(sizes) {
+                assert!((columns[neighbour.id].dot_centred(&own).abs() / 300.0 - size).abs() < 1e-5);
+                assert!((f64::from(neighbour.similarity) - size).abs() < 1e-5);
+            }
+        }
+    }
 }

@@ -42,6 +42,11 @@ pub fn members(assignment: impl IntoIterator<Item = usize>, count: usize) -> Vec
     members
 }
 
+/// As [`members`], up to the highest number that is assigned.
+pub fn parts(assignment: &[usize]) -> Vec<Vec<usize>> {
+    members(assignment.iter().copied(), assignment.iter().max().map_or(0, |last| last + 1))
+}
+
 /// The two-sided p-value of Wilcoxon's signed-rank test, by the normal approximation with R's corrections
 /// for ties and continuity. Zeros are dropped.
 pub fn signed_rank_test(differences: impl Iterator<Item = f64>) -> f64 {

@@ -42,7 +42,7 @@ impl Jackstraw {
     pub fn new(genes: &[&Column], components: usize, seed: u64) -> Self {
         let (cells, operator, mut random) =
             (genes[0].cells(), Operator::new(genes), generator(seed, "jackstraw", REPLICATES));
-        let gram = operator.to_cells(operator.to_genes(Array2::eye(cells).view()).view()).mapv(|value| value as f32);
+        let gram = operator.gram();
         let times = |rows: ArrayView2<f64>, matrix: ArrayView2<f32>| {
             product(rows.mapv(|value| value as f32).view(), matrix).mapv(f64::from)
         };

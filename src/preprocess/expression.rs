@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{is_detected, scale_factor};
 use crate::{
-    dataset::Matrix,
+    dataset::{Dataset, Matrix},
     numeric::{column::Column, elementary::ln_1p},
     with_simd,
 };
@@ -87,6 +87,13 @@ impl Expression {
         Self { cells: cells.len(), genes: genes.par_chunks(tile).flat_map_iter(gather).collect() }
     }
 
+    /// As [`Self::new`], with totals over all genes if the units call for them.
+    pub fn of(dataset: &Dataset, cells: &[usize], genes: &[usize]) -> Self {
+        let totals =
+            (dataset.units.is_linear() && !genes.is_empty()).then(|| Self::totals(&dataset.matrix, cells, |_| true));
+        Self::new(&dataset.matrix, cells, genes, totals.as_deref())
+    }
+
     /// Each cell's values scaled to a sum of squares of one.
     pub fn with_unit_cells(mut self) -> Self {
         let squares_of = |genes: &[GeneValues]| {
@@ -154,39 +161,29 @@ impl Standardised {
 }
 
 fn gather(matrix: &Matrix, cells: &[usize], tile: &[usize], totals: Option<&[f64]>) -> Vec<GeneValues> {
-    let (first, last) = (tile[0], tile[tile.len() - 1]);
-    // Genes that are not wanted, and values under the floor, go to a spare slot that is thrown away.
-    let spare = tile.len();
-    let mut slot_of = vec![spare; last - first + 1];
-    tile.iter().enumerate().for_each(|(slot, gene)| slot_of[gene - first] = slot);
-    let slot = |gene: u32, value: f32| if is_detected(value) { slot_of[gene as usize - first] } else { spare };
-    let rows: Vec<(&[u32], &[f32])> = (cells.iter().map(|&cell| matrix.row(cell)))
-        .map(|(genes, values)| {
-            let start = genes.partition_point(|&gene| (gene as usize) < first);
-            let end = start + genes[start..].partition_point(|&gene| gene as usize <= last);
-            (&genes[start..end], &values[start..end])
-        })
-        .collect();
-
-    let mut counts = vec![0; spare + 1];
-    for (genes, values) in &rows {
-        genes.iter().zip(*values).for_each(|(&gene, &value)| counts[slot(gene, value)] += 1);
-    }
-    let empty = |(&gene, &count)| GeneValues {
-        gene,
-        rows: Vec::with_capacity(count),
-        values: Vec::with_capacity(count),
-        mean: 0.0,
-        sd: 0.0,
+    let range = tile[0]..tile[tile.len() - 1] + 1;
+    let rows: Vec<(&[u32], &[f32])> = cells.iter().map(|&cell| matrix.row_within(cell, &range)).collect();
+    let (mut counts, mut slot_of) = (vec![0_u32; range.len()], vec![u32::MAX; range.len()]);
+    rows.iter().for_each(|(genes, _)| genes.iter().for_each(|&gene| counts[gene as usize - range.start] += 1));
+    let empty = |(slot, &gene): (u32, &usize)| {
+        slot_of[gene - range.start] = slot;
+        let count = counts[gene - range.start] as usize;
+        GeneValues { gene, rows: Vec::with_capacity(count), values: Vec::with_capacity(count), mean: 0.0, sd: 0.0 }
     };
-    let mut gathered: Vec<GeneValues> = tile.iter().zip(&counts).map(empty).collect();
+    let mut gathered: Vec<GeneValues> = (0..).zip(tile).map(empty).collect();
+    let mut kept = vec![(0, 0.0); range.len()];
     for (row, (genes, values)) in rows.iter().enumerate() {
-        let factor = scale_factor(totals, row);
+        // Which values are wanted cannot be foreseen, so they are picked out without a branch.
+        let (mut count, factor) = (0, scale_factor(totals, row));
         for (&gene, &value) in genes.iter().zip(*values) {
-            if let Some(target) = gathered.get_mut(slot(gene, value)) {
-                target.rows.push(row as u32);
-                target.values.push((f64::from(value) * factor) as f32);
-            }
+            let slot = slot_of[gene as usize - range.start];
+            kept[count] = (slot, value);
+            count += usize::from((slot != u32::MAX) & is_detected(value));
+        }
+        for &(slot, value) in &kept[..count] {
+            let target = &mut gathered[slot as usize];
+            target.rows.push(row as u32);
+            target.values.push((f64::from(value) * factor) as f32);
         }
     }
     gathered

@@ -1,13 +1,13 @@
 //! Each gene's mean, variance and detection in groups of cells, in one pass over the stored matrix.
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
 use super::{is_detected, scale_factor};
 use crate::{dataset::Matrix, numeric::elementary::ln_1p, with_simd};
 
 /// Of log-normalised values.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
 pub struct Sums {
     pub detected: f64,
     pub values: f64,
@@ -37,13 +37,14 @@ pub fn sums_by_group(
     groups: usize,
     group_of: impl Fn(usize) -> usize + Sync,
 ) -> Array2<Sums> {
-    // Not by the number of threads, which must not change a sum. Each part costs a table of its own.
-    let parts = if cells.len() < 2000 { 2 } else { 4 };
-    let sum_part = |part: usize| {
-        let (mut sums, mut logged) = (Array2::<Sums>::default((groups, matrix.genes())), Vec::new());
-        let [start, end] = [part, part + 1].map(|part| cells.len() * part / parts);
-        for (row, &cell) in (start..).zip(&cells[start..end]) {
-            let ((genes, values), factor) = (matrix.row(cell), scale_factor(totals, row));
+    // Each task has genes of its own, so no sum depends on the number of tasks.
+    let width = matrix.genes().div_ceil(2 * rayon::current_num_threads());
+    let sum_tile = |(tile, mut sums): (usize, ArrayViewMut2<Sums>)| {
+        // A fresh page that is read before it is written faults twice.
+        sums.fill(Sums::default());
+        let (range, mut logged) = (tile * width..tile * width + sums.ncols(), Vec::new());
+        for (row, &cell) in cells.iter().enumerate() {
+            let ((genes, values), factor) = (matrix.row_within(cell, &range), scale_factor(totals, row));
             logged.clear();
             logged.extend_from_slice(values);
             with_simd!(|_| {
@@ -54,7 +55,7 @@ pub fn sums_by_group(
             });
             let sums = sums.row_mut(group_of(row)).into_slice().expect("row by row");
             for (&gene, value) in genes.iter().zip(logged.iter().map(|&value| f64::from(value))) {
-                let sums = &mut sums[gene as usize];
+                let sums = &mut sums[gene as usize - range.start];
                 *sums = Sums {
                     detected: sums.detected + f64::from(value != 0.0),
                     values: sums.values + value,
@@ -62,11 +63,9 @@ pub fn sums_by_group(
                 };
             }
         }
-        sums
     };
-    let add = |mut total: Array2<Sums>, part: Array2<Sums>| {
-        total.zip_mut_with(&part, |total, &part| *total = total.plus(1.0, part));
-        total
-    };
-    (0..parts).into_par_iter().map(sum_part).collect::<Vec<_>>().into_iter().reduce(add).expect("there are parts")
+    let zeros = bytemuck::zeroed_vec(groups * matrix.genes());
+    let mut sums = Array2::from_shape_vec((groups, matrix.genes()), zeros).expect("the shape fits");
+    sums.axis_chunks_iter_mut(Axis(1), width).into_par_iter().enumerate().for_each(sum_tile);
+    sums
 }

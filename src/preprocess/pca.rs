@@ -1,18 +1,22 @@
 //! Principal components of sparse columns, which are never made dense.
 
+use std::sync::OnceLock;
+
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
-use crate::{
-    numeric::{
-        column::Column,
-        lanczos::{Effort, leading_eigen, random_start},
-        random::generator,
-        simd::{LANES, Lanes},
-        statistics::arg_max,
-    },
-    with_simd,
+use crate::numeric::{
+    column::{Column, all_products},
+    dense::product,
+    lanczos::{Effort, leading_eigen, random_start},
+    random::generator,
+    simd::{LANES, Lanes},
+    statistics::arg_max,
 };
+
+/// Z Zᵀ, at the speed of dense arithmetic, is cheaper than a search's passes over Z while it takes no more than this many
+/// multiplications for each stored value.
+const WORTH_A_GRAM: usize = 2000;
 
 pub struct Pca {
     /// Cells by components: U D.
@@ -26,22 +30,23 @@ pub struct Pca {
 /// The matrix Z of cells by genes, held both ways so that either product is a pass of gathers.
 pub struct Operator<'a> {
     genes: &'a [&'a Column],
-    /// Of the genes' stored values.
-    cells: Vec<Column>,
+    /// Of the genes' stored values; made when first needed.
+    cells: OnceLock<Vec<Column>>,
     /// Each gene is multiplied by this.
     pub weights: Array1<f64>,
 }
 
 impl<'a> Operator<'a> {
     pub fn new(genes: &'a [&'a Column]) -> Self {
-        Self { genes, cells: Column::transpose(genes), weights: Array1::ones(genes.len()) }
+        Self { genes, cells: OnceLock::new(), weights: Array1::ones(genes.len()) }
     }
 
     /// Z v for each row v.
     pub fn to_cells(&self, over_genes: ArrayView2<f64>) -> Array2<f64> {
         let over_genes = &over_genes * &self.weights;
         let offsets: Array1<f64> = self.genes.iter().map(|gene| gene.offset()).collect();
-        products(&self.cells, over_genes.view()) - over_genes.dot(&offsets).insert_axis(Axis(1))
+        products(&Vec::from_iter(self.cells.get_or_init(|| Column::transpose(self.genes))), over_genes.view())
+            - over_genes.dot(&offsets).insert_axis(Axis(1))
     }
 
     /// Zᵀ u for each row u.
@@ -53,42 +58,65 @@ impl<'a> Operator<'a> {
         products * &self.weights
     }
 
+    /// Z Zᵀ. Only a few genes at a time are made dense.
+    pub fn gram(&self) -> Array2<f32> {
+        const PARTS: usize = 4;
+        let cells = self.genes[0].cells();
+        let weighted: Vec<_> = self.genes.iter().zip(&self.weights).filter(|(_, weight)| **weight != 0.0).collect();
+        let of_part = |part: &[(&&Column, &f64)]| {
+            part.chunks(256).fold(Array2::zeros((cells, cells)), |sum: Array2<f32>, genes| {
+                let mut dense = Array2::zeros((genes.len(), cells));
+                for (mut row, (gene, weight)) in dense.rows_mut().into_iter().zip(genes) {
+                    row.scaled_add(**weight as f32, &ndarray::aview1(&gene.to_dense()));
+                }
+                sum + product(dense.t(), dense.view())
+            })
+        };
+        let parts: Vec<_> = weighted.par_chunks(weighted.len().div_ceil(PARTS).max(1)).map(of_part).collect();
+        parts.into_iter().fold(Array2::zeros((cells, cells)), |sum, part| sum + part)
+    }
+
     /// The first `count` components, of which there are at most as many as cells and as genes.
     pub fn pca(&self, count: usize, effort: Effort, seed: u64) -> Pca {
-        let (cells, genes, mut random) = (self.cells.len(), self.genes.len(), generator(seed, "pca", 0));
+        let (cells, genes, mut random) = (self.genes[0].cells(), self.genes.len(), generator(seed, "pca", 0));
         let start = random_start(cells.min(genes), &mut random);
-        let mut loadings = if cells < genes {
-            let eigen =
-                leading_eigen(|rows| self.to_cells(self.to_genes(rows).view()), start, count, effort, &mut random);
-            self.to_genes(eigen.vectors.view())
-        } else {
-            leading_eigen(|rows| self.to_genes(self.to_cells(rows).view()), start, count, effort, &mut random).vectors
+        let stored: usize = self.genes.iter().map(|gene| gene.stored()).sum();
+        let gram =
+            (cells < genes && cells * cells * genes <= WORTH_A_GRAM * stored).then(|| self.gram().mapv(f64::from));
+        let apply = |rows: ArrayView2<f64>| match &gram {
+            Some(gram) => product(rows, gram.view()),
+            None if cells < genes => self.to_cells(self.to_genes(rows).view()),
+            None => self.to_genes(self.to_cells(rows).view()),
         };
+        let vectors = leading_eigen(apply, start, count, effort, &mut random).vectors;
+        let mut loadings = if cells < genes { self.to_genes(vectors.view()) } else { vectors.clone() };
         let longest = loadings.row(0).dot(&loadings.row(0)).sqrt();
-        for mut loading in loadings.rows_mut() {
-            let (length, largest) =
-                (loading.dot(&loading).sqrt(), arg_max(loading.iter().map(|value| value.abs())).unwrap_or(0));
-            // Beyond the rank of Z there is only rounding, which must not be blown up to length one.
-            loading *= if length > 1e-5 * longest { loading[largest].signum() / length } else { 0.0 };
-        }
-        let scores = self.to_cells(loadings.view());
+        let factors = loadings
+            .map_axis(Axis(1), |loading| {
+                let (length, largest) =
+                    (loading.dot(&loading).sqrt(), arg_max(loading.iter().map(|value| value.abs())).unwrap_or(0));
+                // Beyond the rank of Z there is only rounding, which must not be blown up to length one.
+                if length > 1e-5 * longest { loading[largest].signum() / length } else { 0.0 }
+            })
+            .insert_axis(Axis(1));
+        loadings *= &factors;
+        let scores = if gram.is_some() { apply(vectors.view()) * &factors } else { self.to_cells(loadings.view()) };
         let sds = scores.rows().into_iter().map(|row| (row.dot(&row) / (cells.max(2) - 1) as f64).sqrt()).collect();
         Pca { scores: scores.t().as_standard_layout().into_owned(), loadings, sds }
     }
 }
 
 /// The product of each row with each column's stored values.
-fn products<C: std::borrow::Borrow<Column> + Sync>(columns: &[C], rows: ArrayView2<f64>) -> Array2<f64> {
+fn products(columns: &[&Column], rows: ArrayView2<f64>) -> Array2<f64> {
     let mut result = Array2::zeros((rows.nrows(), columns.len()));
     for (rows, mut result) in rows.axis_chunks_iter(Axis(0), LANES).zip(result.axis_chunks_iter_mut(Axis(0), LANES)) {
         let mut by_index = vec![Lanes::ZERO; rows.ncols()];
         for (lane, row) in rows.rows().into_iter().enumerate() {
             by_index.iter_mut().zip(row).for_each(|(lanes, &value)| lanes[lane] = value as f32);
         }
-        let product = |column: &C| with_simd!(|simd| column.borrow().dot(simd, &by_index).lanes);
-        let products: Vec<Lanes> = columns.par_iter().with_min_len(16).map(product).collect();
+        let products = all_products(columns, by_index.as_chunks::<1>().0);
         for (lane, mut row) in result.rows_mut().into_iter().enumerate() {
-            row.iter_mut().zip(&products).for_each(|(value, lanes)| *value = lanes[lane].into());
+            row.iter_mut().zip(&products).for_each(|(value, [lanes])| *value = lanes[lane].into());
         }
     }
     result

@@ -14,7 +14,7 @@ use super::{Curve, Point, Response};
 use crate::numeric::{
     dense::product,
     random::generator,
-    statistics::{Ranking, arg_max, mean, members, quantile, weighted_mean},
+    statistics::{Ranking, arg_max, mean, members, parts, quantile, weighted_mean},
 };
 
 const BOOTSTRAPS: usize = 256;
@@ -54,7 +54,7 @@ struct Losses {
 
 impl Assessor<'_> {
     fn units(&self) -> Vec<Vec<usize>> {
-        members(self.unit_of.iter().copied(), self.unit_of.iter().max().map_or(0, |last| last + 1))
+        parts(self.unit_of)
     }
 
     /// The scores of one point as they stand.
@@ -79,7 +79,13 @@ impl Assessor<'_> {
         natural: &[f64],
         counts: impl Fn(usize) -> bool,
     ) -> Measures {
-        let cells = || (0..self.weights.len()).filter(|&cell| counts(cell));
+        // Which cells count cannot be foreseen, so they are picked out once, and without a branch.
+        let (mut counted, mut count) = (vec![0; self.weights.len()], 0);
+        for cell in 0..self.weights.len() {
+            counted[count] = cell;
+            count += usize::from(counts(cell));
+        }
+        let cells = || counted[..count].iter().copied();
         let deviance = weighted_mean(cells().map(|cell| (point.deviances[cell].into(), self.weights[cell].into())));
         match self.response {
             Response::Numbers(values) => {
@@ -104,7 +110,7 @@ impl Assessor<'_> {
                     ),
                 ]);
                 if *count == 2 {
-                    let case = |cell: usize, weight: f64| (of_cell[cell] == 1, if counts(cell) { weight } else { 0.0 });
+                    let case = |cell: usize, weight: f64| (of_cell[cell] == 1, f64::from(counts(cell)) * weight);
                     measures.insert("auc", ranking.auc(|cell| case(cell, self.weights[cell].into())));
                     measures.insert("pr_auc", ranking.average_precision(|cell| case(cell, natural[cell])));
                 }

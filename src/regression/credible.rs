@@ -1,21 +1,22 @@
 //! Genes with an effect of their own, each with the genes that the data cannot tell from it.
 //!
-//! The outcome is fitted as a sum of single effects (SuSiE; Wang, Sarkar, Carbonetto and Stephens
-//! 2020). An effect is then reported only if it repeats across independent units.
+//! The outcome is fitted as a sum of single effects. An effect is then reported only if it repeats across independent units.
 
 use rayon::prelude::*;
 
-use super::replication;
+use super::{
+    replication,
+    single_effects::{Effect, SingleEffects, Suspect},
+};
 use crate::numeric::{
     column::Column,
     elementary::{logistic, softmax},
     statistics::{arg_max, order},
 };
 
-const EFFECTS: usize = 10;
 /// Only the genes most associated with the outcome take part; the prior still counts them all.
 const SHORTLIST: usize = 1500;
-const MOST_ROUNDS: usize = 40;
+
 /// Genes less correlated than this with an effect's leading gene are a rival explanation, not part of its entry.
 const LEAST_CORRELATION: f64 = 0.5;
 /// Several small effects among close partners look like one effect, on a gene that may have none.
@@ -36,7 +37,7 @@ pub struct Evidence<'a> {
     pub genes: &'a [Column],
     /// A number for each cell; for classes, 0 or 1.
     pub outcome: &'a [f32],
-    pub covariates: &'a [Column],
+    pub nuisance: &'a Nuisance,
     /// Each cell's independent unit, numbered from zero: its donor, or itself.
     pub unit_of: &'a [usize],
 }
@@ -77,21 +78,6 @@ impl Candidates {
     }
 }
 
-#[derive(Clone, Default)]
-struct Effect {
-    /// Its share of the fitted values.
-    fitted: Vec<f32>,
-    /// For each gene of the shortlist, given the other effects.
-    z_scores: Vec<f64>,
-    log_factors: Vec<f64>,
-    /// The Bayes factor of the effect, against its absence.
-    log_evidence: f64,
-    /// The same, allowing for the number of cells.
-    support: f64,
-    /// Its posterior variance, summed over cells.
-    uncertainty: f64,
-}
-
 /// Orthonormal directions to leave out of every comparison: the constant and the covariates.
 pub struct Nuisance(Vec<Vec<f32>>);
 
@@ -120,38 +106,32 @@ fn dot(a: &[f32], b: &[f32]) -> f64 {
     a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
 }
 
-struct Model<'a> {
-    /// Each gene of the shortlist: its index, its column, and its squared length without the nuisance.
-    shortlist: Vec<(usize, &'a Column, f64)>,
-    all_genes: usize,
-    nuisance: Nuisance,
-}
-
-impl Evidence<'_> {
+impl<'a> Evidence<'a> {
     pub fn candidates(&self) -> Candidates {
-        let cells = self.outcome.len();
-        let nuisance = Nuisance::new(cells, self.covariates);
+        let (cells, nuisance) = (self.outcome.len(), self.nuisance);
         let mut outcome = self.outcome.to_vec();
         nuisance.remove_from(&mut outcome);
         if dot(&outcome, &outcome) < 1e-6 * cells as f64 {
             return Candidates::default();
         }
-        let square =
-            |gene: &Column| cells as f64 - nuisance.0[1..].iter().map(|q| gene.dot_centred(q).powi(2)).sum::<f64>();
-        let squares: Vec<f64> = self.genes.par_iter().map(|gene| square(gene).max(1e-3 * cells as f64)).collect();
-        let weakness = |(gene, square): (&Column, &f64)| -gene.dot_centred(&outcome).abs() / square.sqrt();
-        let strongest = order(&self.genes.par_iter().zip(&squares).map(weakness).collect::<Vec<_>>());
-        let shortlist =
-            strongest.into_iter().take(SHORTLIST).map(|gene| (gene, &self.genes[gene], squares[gene])).collect();
-        let mut model = Model { shortlist, all_genes: self.genes.len(), nuisance };
-
+        let directions = &nuisance.0[1..];
+        let suspect = |(gene, column): (usize, &'a Column)| {
+            let removed: f64 = directions.iter().map(|direction| column.dot_centred(direction).powi(2)).sum();
+            let square = (cells as f64 - removed).max(1e-3 * cells as f64);
+            Suspect { gene, column, square, product: column.dot_centred(&outcome) }
+        };
+        let mut suspects: Vec<Suspect> = self.genes.par_iter().enumerate().map(suspect).collect();
+        let strength = |suspect: &Suspect| suspect.product.powi(2) / suspect.square;
+        suspects.sort_by(|a, b| strength(b).total_cmp(&strength(a)));
+        suspects.truncate(SHORTLIST);
+        let mut model = SingleEffects::new(suspects, self.genes.len(), dot(&outcome, &outcome), directions);
         let false_discovery = replication::q_values(self.genes, &outcome, self.unit_of);
         let mut found = Candidates::default();
         for _ in 0..MOST_FITS {
-            let ((effects, left), before) = (model.fit(&outcome), found.entries.len());
-            effects.iter().for_each(|effect| found.consider(model.entry(effect), &false_discovery));
-            model.shortlist.retain(|&(gene, ..)| !found.lists(gene));
-            if left > SATURATED || found.entries.len() == before || model.shortlist.is_empty() {
+            let ((effects, left), before) = (model.fit(), found.entries.len());
+            effects.iter().for_each(|effect| found.consider(entry(&model, effect), &false_discovery));
+            model.is_open = model.suspects.iter().map(|suspect| !found.lists(suspect.gene)).collect();
+            if left > SATURATED || found.entries.len() == before || !model.is_open.contains(&true) {
                 break;
             }
         }
@@ -161,98 +141,22 @@ impl Evidence<'_> {
     }
 }
 
-impl Model<'_> {
-    /// Refits each effect in turn to what the others leave. Also gives the share of the variance that is left.
-    fn fit(&self, outcome: &[f32]) -> (Vec<Effect>, f64) {
-        let degrees = (outcome.len() - self.nuisance.0.len()).max(1) as f64;
-        let total_variance = dot(outcome, outcome) / degrees;
-        let (mut residual, mut noise, mut effects) = (outcome.to_vec(), total_variance, Vec::<Effect>::new());
-        for _ in 0..MOST_ROUNDS {
-            let (mut change, mut index) = (0.0_f64, 0);
-            while index < EFFECTS {
-                let old = if index < effects.len() { effects.remove(index).fitted } else { Vec::new() };
-                residual.iter_mut().zip(&old).for_each(|(residual, fitted)| *residual += fitted);
-                let effect = self.single_effect(&residual, noise, total_variance);
-                if effect.log_evidence <= 0.0 {
-                    if old.is_empty() {
-                        break;
-                    }
-                    change = f64::INFINITY;
-                    continue;
-                }
-                residual.iter_mut().zip(&effect.fitted).for_each(|(residual, fitted)| *residual -= fitted);
-                change =
-                    change.max(dot(&effect.fitted, &effect.fitted) - 2.0 * dot(&effect.fitted, &old) + dot(&old, &old));
-                effects.insert(index, effect);
-                index += 1;
-            }
-            let unexplained = dot(&residual, &residual) + effects.iter().map(|effect| effect.uncertainty).sum::<f64>();
-            noise = (unexplained / degrees).max(1e-3 * total_variance);
-            if change < 0.01 * noise {
-                break;
-            }
-        }
-        effects.sort_by(|a, b| b.log_evidence.total_cmp(&a.log_evidence));
-        (effects, noise / total_variance)
-    }
-
-    fn single_effect(&self, residual: &[f32], noise: f64, total_variance: f64) -> Effect {
-        let z_score =
-            |&(_, column, square): &(usize, &Column, f64)| column.dot_centred(residual) / (square * noise).sqrt();
-        let z_scores: Vec<f64> = self.shortlist.par_iter().with_min_len(128).map(z_score).collect();
-        // The prior's variance is that of the best gene's estimate, and at most the outcome's own.
-        let largest = z_scores.iter().fold(0.0, |largest: f64, z| largest.max(z * z));
-        let prior = ((largest - 1.0).max(1.0) * noise / residual.len() as f64).min(total_variance);
-        let shrinkages: Vec<f64> =
-            self.shortlist.iter().map(|&(.., square)| prior / (prior + noise / square)).collect();
-        let log_factors: Vec<f64> =
-            z_scores.iter().zip(&shrinkages).map(|(z, s)| 0.5 * ((1.0 - s).ln() + s * z * z)).collect();
-        let mut chances = log_factors.clone();
-        // The noise is estimated, so among few cells a large z means as little as the same t.
-        let degrees = residual.len() as f64;
-        let overstated = 0.5 * (largest - degrees * (largest / degrees).ln_1p());
-        let log_evidence = softmax(&mut chances) - (self.all_genes as f64).ln();
-        let support = log_evidence - overstated;
-
-        let (mut fitted, mut second_moment) = (vec![0.0; residual.len()], 0.0);
-        for (index, &(_, column, square)) in
-            self.shortlist.iter().enumerate().filter(|&(index, _)| chances[index] > 1e-5)
-        {
-            let (z, shrinkage) = (z_scores[index], shrinkages[index]);
-            let weight = (chances[index] * shrinkage * z * (noise / square).sqrt()) as f32;
-            column.for_each(|cell, value| fitted[cell] += weight * value);
-            second_moment += chances[index] * noise * (shrinkage + (shrinkage * z).powi(2));
-        }
-        self.nuisance.remove_from(&mut fitted);
-        Effect {
-            uncertainty: (second_moment - dot(&fitted, &fitted)).max(0.0),
-            fitted,
-            z_scores,
-            log_factors,
-            log_evidence,
-            support,
+fn entry(model: &SingleEffects, effect: &Effect) -> Candidate {
+    let mut chances: Vec<f64> = effect.log_factors.iter().map(|factor| TEMPERING * factor).collect();
+    softmax(&mut chances);
+    let lead = arg_max(&chances).unwrap_or(0);
+    // A correlation among few cells is itself uncertain, so a partner gets the benefit of two standard errors.
+    let close = (CLOSE_CORRELATION.atanh() - 2.0 / (model.cells() as f64 - 3.0).max(1.0).sqrt()).tanh().max(0.3);
+    let (mut genes, mut covered) = (Vec::new(), 0.0);
+    let likeliest = order(&chances.iter().map(|chance| -chance).collect::<Vec<_>>());
+    for index in likeliest.into_iter().filter(|&index| model.is_open[index]) {
+        let correlation = model.correlation(lead, index).abs().min(1.0);
+        let gap = effect.z_scores[lead].abs() - effect.z_scores[index].abs();
+        let is_likely = correlation >= LEAST_CORRELATION && covered < 0.99 && chances[index] > 1e-3;
+        if is_likely || correlation >= close && gap <= CLEAR_LEAD * (2.0 - 2.0 * correlation).sqrt() + 1e-3 {
+            covered += chances[index];
+            genes.push((model.suspects[index].gene, chances[index]));
         }
     }
-
-    fn entry(&self, effect: &Effect) -> Candidate {
-        let mut chances: Vec<f64> = effect.log_factors.iter().map(|factor| TEMPERING * factor).collect();
-        softmax(&mut chances);
-        let lead = arg_max(&chances).unwrap_or(0);
-        let lead_values = self.shortlist[lead].1.to_dense();
-        // A correlation among few cells is itself uncertain, so a partner gets the benefit of two standard errors.
-        let close =
-            (CLOSE_CORRELATION.atanh() - 2.0 / (lead_values.len() as f64 - 3.0).max(1.0).sqrt()).tanh().max(0.3);
-        let (mut genes, mut covered) = (Vec::new(), 0.0);
-        for index in order(&chances.iter().map(|chance| -chance).collect::<Vec<_>>()) {
-            let (gene, column, _) = self.shortlist[index];
-            let correlation = (column.dot_centred(&lead_values) / lead_values.len() as f64).abs().min(1.0);
-            let gap = effect.z_scores[lead].abs() - effect.z_scores[index].abs();
-            let is_likely = correlation >= LEAST_CORRELATION && covered < 0.99 && chances[index] > 1e-3;
-            if is_likely || correlation >= close && gap <= CLEAR_LEAD * (2.0 - 2.0 * correlation).sqrt() + 1e-3 {
-                covered += chances[index];
-                genes.push((gene, chances[index]));
-            }
-        }
-        Candidate { genes, confidence: covered.min(1.0) * logistic(effect.support) }
-    }
+    Candidate { genes, confidence: covered.min(1.0) * logistic(effect.support) }
 }

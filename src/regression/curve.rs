@@ -68,6 +68,14 @@ impl Curve {
         &self.points[self.best]
     }
 
+    /// How many steps to take at once. While the loss falls steeply, its least is still far off.
+    pub(super) fn safe_stride(&self) -> usize {
+        let [.., before, last] = &self.points[..] else { return 1 };
+        let steepness = (last.deviance / before.deviance).ln() / (last.lambda / before.lambda).ln();
+
+        (1 + (7.0 * steepness) as usize).min(4)
+    }
+
     /// Whether the loss has been above its best for long enough, and far enough, to give up on.
     pub(super) fn has_turned(&self) -> bool {
         let (best, last) = (self.best_point(), &self.points[self.points.len() - 1]);

@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use crate::numeric::{
     column::Column,
-    statistics::{members, order},
+    statistics::{order, parts},
 };
 
 /// Beyond the strongest genes nothing could be significant, and the t distribution is slow.
@@ -14,7 +14,7 @@ const LEAST_T: f64 = 1.5;
 /// For each gene, the Benjamini–Hochberg q-value of a t-test on the units' covariances with the
 /// `outcome`, which sums to zero. Units count equally.
 pub(super) fn q_values(genes: &[Column], outcome: &[f32], unit_of: &[usize]) -> Vec<f64> {
-    let units = members(unit_of.iter().copied(), unit_of.iter().max().map_or(0, |last| last + 1));
+    let units = parts(unit_of);
     let count = units.len() as f64;
     let weights: Vec<f64> = unit_of.iter().map(|&unit| 1.0 / (count * units[unit].len() as f64)).collect();
     let centre: f64 = outcome.iter().zip(&weights).map(|(&y, weight)| f64::from(y) * weight).sum();
@@ -27,20 +27,19 @@ pub(super) fn q_values(genes: &[Column], outcome: &[f32], unit_of: &[usize]) -> 
     let Ok(distribution) = StudentsT::new(0.0, 1.0, degrees) else { return vec![1.0; genes.len()] };
     let (load_squares, unit_load_squares) = (loads.iter().map(|load| load * load).sum::<f64>(), between / count);
 
-    let p_value = |shares: &mut Vec<f64>, gene: &Column| {
-        let (mut mean, mut covariance, mut square, mut touched) = (0.0, 0.0, 0.0, Vec::new());
+    let p_value = |(shares, touched): &mut (Vec<f64>, Vec<usize>), gene: &Column| {
+        let (mut mean, mut covariance, mut square, mut count_touched) = (0.0, 0.0, 0.0, 0);
         gene.for_each(|cell, value| {
-            let value = f64::from(value);
+            let (value, unit) = (f64::from(value), unit_of[cell]);
             (mean, square) = (mean + value * weights[cell], square + value * value * weights[cell]);
             covariance += value * loads[cell];
-            if shares[unit_of[cell]] == 0.0 {
-                touched.push(unit_of[cell]);
-            }
-            shares[unit_of[cell]] += value * loads[cell];
+            touched[count_touched] = unit;
+            count_touched += usize::from(shares[unit] == 0.0);
+            shares[unit] += value * loads[cell];
         });
         // Σ (share − mean × load)² over all units, visiting only those where the gene is stored.
         let mut squares = mean * mean * unit_load_squares;
-        for unit in touched {
+        for &unit in &touched[..count_touched] {
             let share = std::mem::take(&mut shares[unit]);
             squares += share * (share - 2.0 * mean * unit_loads[unit]);
         }
@@ -50,7 +49,11 @@ pub(super) fn q_values(genes: &[Column], outcome: &[f32], unit_of: &[usize]) -> 
         let t = covariance.abs() / across_units.max(across_cells).max(1e-30).sqrt();
         if t > LEAST_T { 2.0 * distribution.sf(t) } else { 1.0 }
     };
-    let mut values: Vec<f64> = genes.par_iter().map_init(|| vec![0.0; units.len()], p_value).collect();
+    let mut values: Vec<f64> = genes
+        .par_iter()
+        .with_min_len(256)
+        .map_init(|| (vec![0.0; units.len()], vec![0; unit_of.len()]), p_value)
+        .collect();
     let mut least = 1.0_f64;
     for (rank, gene) in order(&values).into_iter().enumerate().rev() {
         least = least.min(values[gene] * genes.len() as f64 / (rank + 1) as f64);

@@ -3,7 +3,7 @@
 use crate::{
     numeric::{
         elementary::{exp, ln},
-        statistics::weighted_moments,
+        statistics::{members, weighted_moments},
     },
     with_simd,
 };
@@ -52,6 +52,14 @@ impl Response {
         match self {
             Self::Classes { of_cell, .. } => Some(of_cell[cell]),
             Self::Numbers(_) => None,
+        }
+    }
+
+    /// The cells of each class; nothing for a number.
+    pub fn class_members(&self) -> Vec<Vec<usize>> {
+        match self {
+            Self::Classes { of_cell, count } => members(of_cell.iter().copied(), *count),
+            Self::Numbers(_) => Vec::new(),
         }
     }
 

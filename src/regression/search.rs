@@ -15,7 +15,7 @@ use crate::numeric::simd::{LANES, Lanes};
 const PATH_LENGTH: usize = 100;
 /// The held-out loss is flat near its least, so a brisk search loses nothing by taking every third λ, less exactly.
 const BRISK_STRIDE: usize = 3;
-const BRISK_TOLERANCE: f32 = 9e-3;
+const BRISK_TOLERANCE: f32 = 2e-2;
 /// The reported coefficients are solved this much more exactly than the path.
 const FINAL_TOLERANCE: f32 = 2e-5;
 
@@ -93,7 +93,11 @@ impl Search<'_> {
         let mut curves = vec![Curve::default(); path.cuts.len()];
         // For each cut, the share of the deviance explained so far; `None` once its path has ended.
         let mut explained = vec![Some(0.0); path.cuts.len()];
+        let mut next = 0;
         for (step, &lambda) in path.lambdas.iter().enumerate() {
+            if step < next.min(path.lambdas.len() - 1) {
+                continue;
+            }
             path.solvers.par_iter_mut().for_each(|solvers| {
                 let earlier = std::mem::take(solvers).into_par_iter();
                 *solvers = earlier.flat_map_iter(|solver| solver.advance((lambda / unit) as f32, tolerance)).collect();
@@ -121,6 +125,8 @@ impl Search<'_> {
             for solvers in &mut path.solvers {
                 solvers.retain(|solver| solver.cuts.clone().any(|cut| explained[cut - path.cuts.start].is_some()));
             }
+            let may_skip = self.options.brisk && self.options.lambdas.is_none();
+            next = step + open.iter().map(|&index| curves[index].safe_stride()).min().filter(|_| may_skip).unwrap_or(1);
             progress((step + 1) as f64 / path.lambdas.len() as f64);
         }
         curves

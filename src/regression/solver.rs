@@ -24,6 +24,8 @@ pub(super) const PATH_TOLERANCE: f32 = 2e-3;
 /// The smallest gradient that `f32` coefficients can resolve.
 const RESOLUTION: f32 = 1e-7;
 const MOST_ROUNDS: usize = 300;
+/// A Newton step solves its quadratic model until this share of the violation is left.
+const STEP_REMAINDER: f32 = 0.15;
 
 /// Serves a run of cuts for as long as they have the same solution, which is until a predictor
 /// that only some of them have wants in.
@@ -32,11 +34,13 @@ pub(super) struct Solver<'a> {
     block: &'a Block<'a>,
     pub cuts: Range<usize>,
     outputs: Vec<Output>,
+    /// Each serves a few outputs.
     scanners: Vec<Scanner>,
     /// For a multinomial model, each class's exp(score).
     odds: Vec<Vec<Lanes>>,
     /// The last two values of λ solved for, latest first.
     lambdas: [Option<f32>; 2],
+
     pub converged: bool,
 }
 
@@ -47,9 +51,10 @@ impl<'a> Solver<'a> {
             block,
             cuts: 0..block.design.cuts,
             outputs: (0..count).map(|index| Output::new(block, index)).collect(),
-            scanners: vec![Scanner::new(block); count],
+            scanners: Scanner::for_outputs(block),
             odds: vec![vec![Lanes::splat(1.0); block.weights.len()]; if count > 1 { count } else { 0 }],
             lambdas: [None; 2],
+
             converged: true,
         }
     }
@@ -57,8 +62,14 @@ impl<'a> Solver<'a> {
     /// Starts at the model with only an intercept and any unpenalised predictors.
     pub fn new(block: &'a Block<'a>) -> Self {
         let (mut solver, count) = (Self::blank(block), block.targets.len());
-        // An intercept alone counts as optimal at once, but those of several classes settle in turn.
-        for _ in 0..if count > 1 { 30 } else { 2 } {
+        // Left to themselves, the intercepts of several classes would take many turns to settle.
+        for output in solver.outputs.iter_mut().filter(|_| count > 1) {
+            let cells = block.targets[output.index].iter().zip(&block.weights).filter(|(target, _)| **target > 0.0);
+            output.intercept =
+                Lanes::from_fn(|lane| cells.clone().map(|(_, weights)| weights[lane]).sum::<f32>().max(1e-12).ln());
+        }
+        with_simd!(|simd| solver.rescore(simd));
+        for _ in 0..2 {
             solver.descend(solver.penalty(1.0), 10.0 * RESOLUTION);
         }
         solver.converged = true;
@@ -85,7 +96,7 @@ impl<'a> Solver<'a> {
     /// Starts one cut from a model for each lane. Lanes beyond those start from the first.
     pub fn resume(block: &'a Block<'a>, cut: usize, models: &[Vec<Fit>]) -> Self {
         let mut solver = Self { cuts: cut..cut + 1, ..Self::blank(block) };
-        for (output, scanner) in solver.outputs.iter_mut().zip(&mut solver.scanners) {
+        for output in &mut solver.outputs {
             let mut terms: BTreeMap<usize, Term> = output.terms.drain(..).map(|term| (term.predictor, term)).collect();
             for lane in 0..LANES {
                 let fit = &models.get(lane).unwrap_or(&models[0])[output.index];
@@ -97,7 +108,7 @@ impl<'a> Solver<'a> {
                         ..Term::default()
                     });
                     term.beta[lane] = weight as f32 / block.scales[predictor][lane];
-                    scanner.admit(predictor);
+                    Scanner::of(&mut solver.scanners, output.index).admit(output.index, predictor);
                     intercept -= weight * block.column(predictor).offset();
                 }
                 output.intercept[lane] = intercept as f32;
@@ -124,23 +135,19 @@ impl<'a> Solver<'a> {
         let penalty = self.penalty(lambda);
         loop {
             self.descend(penalty, tolerance);
-            let scan = |(scanner, output): (&mut Scanner, &Output)| {
-                scanner.scan(self.block, &output.residuals, lambda, &self.cuts)
-            };
-            let strong: Vec<Vec<Term>> = self.scanners.par_iter_mut().zip(&self.outputs).map(scan).collect();
+            let scan = |scanner: &mut Scanner| scanner.scan(self.block, &self.outputs, lambda, &self.cuts);
+            let strong: Vec<(usize, Term)> = self.scanners.par_iter_mut().flat_map_iter(scan).collect();
             let (mut optimal, mut boundaries) = (true, vec![self.cuts.start, self.cuts.end]);
-            for (index, terms) in strong.into_iter().enumerate() {
-                for term in terms {
-                    let violates = term.gradient.0.iter().any(|gradient| gradient.abs() > penalty.lasso + tolerance);
-                    let own_cuts = &self.block.design.predictors[term.predictor].cuts;
-                    if own_cuts.start <= self.cuts.start && self.cuts.end <= own_cuts.end {
-                        self.scanners[index].admit(term.predictor);
-                        self.outputs[index].terms.push(term);
-                    } else if violates {
-                        boundaries.extend([own_cuts.start.max(self.cuts.start), own_cuts.end.min(self.cuts.end)]);
-                    }
-                    optimal &= !violates;
+            for (index, term) in strong {
+                let violates = term.gradient.0.iter().any(|gradient| gradient.abs() > penalty.lasso + tolerance);
+                let own_cuts = &self.block.design.predictors[term.predictor].cuts;
+                if own_cuts.start <= self.cuts.start && self.cuts.end <= own_cuts.end {
+                    Scanner::of(&mut self.scanners, index).admit(index, term.predictor);
+                    self.outputs[index].terms.push(term);
+                } else if violates {
+                    boundaries.extend([own_cuts.start.max(self.cuts.start), own_cuts.end.min(self.cuts.end)]);
                 }
+                optimal &= !violates;
             }
             if optimal {
                 self.prune(penalty);
@@ -177,6 +184,13 @@ impl<'a> Solver<'a> {
             let intercept = simd.load(output.intercept);
             output.intercept = ((intercept - output.earlier_intercept) * reach + intercept).lanes;
             output.earlier_intercept = intercept.lanes;
+        }
+        self.rescore(simd);
+    }
+
+    #[inline(always)]
+    fn rescore<S: Simd>(&mut self, simd: S) {
+        for output in &mut self.outputs {
             output.rescore(simd, self.block);
         }
         for index in 0..self.odds.len() {
@@ -188,12 +202,12 @@ impl<'a> Solver<'a> {
     /// a two-class problem, so the classes take turns until none needs to move.
     fn descend(&mut self, penalty: Penalty, tolerance: f32) {
         let count = self.outputs.len();
-        let mut rivals = vec![Lanes::ZERO; self.odds.first().map_or(0, Vec::len)];
+        let mut rivals = Rivals::new(&self.odds);
         let mut at_rest = 0;
         with_simd!(|simd| {
             for turn in 0..MOST_ROUNDS * count {
                 let index = turn % count;
-                let rivals = if count > 1 { Some(self.rivals(simd, index, &mut rivals)) } else { None };
+                let rivals = if count > 1 { Some(rivals.of(simd, index, &self.odds)) } else { None };
                 let output = &mut self.outputs[index];
                 if count > 1 || turn == 0 {
                     output.evaluate(simd, self.block, rivals);
@@ -201,7 +215,7 @@ impl<'a> Solver<'a> {
                 let violation = output.measure(simd, self.block, penalty);
                 at_rest += 1;
                 if violation > tolerance {
-                    output.step(simd, self.block, rivals, penalty, tolerance.max(0.03 * violation));
+                    output.step(simd, self.block, rivals, penalty, tolerance.max(violation * STEP_REMAINDER));
                     at_rest = 0;
                 }
                 if count > 1 {
@@ -222,27 +236,17 @@ impl<'a> Solver<'a> {
         }
     }
 
-    #[inline(always)]
-    fn rivals<'b, S: Simd>(&self, simd: S, class: usize, sums: &'b mut [Lanes]) -> &'b [Lanes] {
-        sums.fill(Lanes::ZERO);
-        for (_, odds) in self.odds.iter().enumerate().filter(|&(other, _)| other != class) {
-            for (sum, odds) in sums.iter_mut().zip(odds) {
-                *sum = (simd.load(*sum) + *odds).lanes;
-            }
-        }
-        sums
-    }
-
     /// Returns to the scanners the terms that no lane uses or is about to.
     fn prune(&mut self, penalty: Penalty) {
         let weak = (2.0 * STRONG - 1.0) * penalty.lasso;
-        for (output, scanner) in self.outputs.iter_mut().zip(&mut self.scanners) {
+        for output in &mut self.outputs {
+            let scanner = Scanner::of(&mut self.scanners, output.index);
             let is_idle = |term: &mut Term| {
                 term.penalised
                     && term.beta == Lanes::ZERO
                     && term.gradient.0.iter().all(|gradient| gradient.abs() < weak)
             };
-            output.terms.extract_if(.., is_idle).for_each(|term| scanner.release(term.predictor));
+            output.terms.extract_if(.., is_idle).for_each(|term| scanner.release(output.index, term.predictor));
         }
     }
 
@@ -259,5 +263,40 @@ impl<'a> Solver<'a> {
             Fit::from_stored(self.block.design, output.intercept[lane].into(), terms)
         };
         self.outputs.iter().map(fit).collect()
+    }
+}
+
+/// For the classes in turn, the summed odds of all the others. Taking a class's own from a total would lose the digits.
+struct Rivals {
+    /// Of the classes that have had their turn in this round.
+    earlier: Vec<Lanes>,
+    /// For each class, of those after it; and once it has had its turn, of all the others.
+    later: Vec<Vec<Lanes>>,
+}
+
+impl Rivals {
+    fn new(odds: &[Vec<Lanes>]) -> Self {
+        let zeros = vec![Lanes::ZERO; odds.first().map_or(0, Vec::len)];
+        Self { later: vec![zeros.clone(); odds.len()], earlier: zeros }
+    }
+
+    #[inline(always)]
+    fn of<S: Simd>(&mut self, simd: S, class: usize, odds: &[Vec<Lanes>]) -> &[Lanes] {
+        if class == 0 {
+            self.earlier.fill(Lanes::ZERO);
+            self.later[odds.len() - 1].fill(Lanes::ZERO);
+            for next in (1..odds.len()).rev() {
+                let [own, after] = self.later.get_disjoint_mut([next - 1, next]).expect("two classes");
+                for ((own, after), odds) in own.iter_mut().zip(after).zip(&odds[next]) {
+                    *own = (simd.load(*after) + *odds).lanes;
+                }
+            }
+        } else {
+            for ((sum, earlier), odds) in self.later[class].iter_mut().zip(&mut self.earlier).zip(&odds[class - 1]) {
+                *earlier = (simd.load(*earlier) + *odds).lanes;
+                *sum = (simd.load(*sum) + *earlier).lanes;
+            }
+        }
+        &self.later[class]
     }
 }

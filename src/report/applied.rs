@@ -20,18 +20,22 @@ pub fn page(findings: &Findings) -> Page {
         ),
     };
     let (found, all) = (findings.genes_found, findings.genes_found + findings.genes_missing);
+    let coverage = match all {
+        0 => "The model has no genes.".into(),
+        _ => format!(
+            "The data has {} of its {}, which carry {:.0}% of its weight.",
+            counted(found),
+            several(all, "gene"),
+            100.0 * findings.coverage
+        ),
+    };
     let mut answer = vec![
         format!(
             "The model of {} was applied to {}, and gives {called}.",
             findings.label,
             several(values.len(), "cell")
         ),
-        format!(
-            "The data has {} of its {}, which carry {:.0}% of its weight.",
-            counted(found),
-            several(all, "gene"),
-            100.0 * findings.coverage
-        ),
+        coverage,
     ];
     let evaluation = &findings.evaluation;
     if let Some(measures) = &evaluation.performance {

@@ -1,7 +1,6 @@
 //! Results in the formats that other tools read.
 
 use std::{
-    fmt::Write as _,
     fs::File,
     io::{BufWriter, Write},
     path::Path,
@@ -94,32 +93,22 @@ pub fn write_h5ad(outcome: &Outcome, dataset: &Dataset, result: &str, folder: &P
 pub fn write_matrices(outcome: &Outcome, dataset: &Dataset, folder: &Path) -> Result<()> {
     match &outcome.findings {
         Findings::Clusters(findings) => {
-            let mut file = BufWriter::new(File::create(folder.join("scores.csv"))?);
-            writeln!(
-                file,
-                "cell,{}",
-                (1..=findings.pcs).map(|number| format!("PC{number}")).collect::<Vec<_>>().join(",")
-            )?;
-            let line = |place: usize| {
-                let id = inert(&dataset.cells[findings.cells[place]]);
-                let mut line = if id.contains([',', '"', '\n', '\r']) {
-                    format!("\"{}\"", id.replace('"', "\"\""))
-                } else {
-                    id.into_owned()
-                };
-                findings
-                    .scores
-                    .row(place)
-                    .iter()
-                    .for_each(|&score| write!(line, ",{:?}", score as f32).expect("a string has room"));
-                line + "\n"
+            let mut file = File::create(folder.join("scores.csv"))?;
+            writeln!(file, "cell{}", String::from_iter((1..=findings.pcs).map(|number| format!(",PC{number}"))))?;
+            let lines = |places: &[usize]| {
+                let mut lines = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+                for &place in places {
+                    let id = inert(&dataset.cells[findings.cells[place]]);
+                    let scores: Vec<f32> = findings.scores.row(place).iter().map(|&score| score as f32).collect();
+                    lines.serialize((id, scores)).map_err(Error::internal)?;
+                }
+                lines.into_inner().map_err(Error::internal)
             };
-            for start in (0..findings.cells.len()).step_by(1 << 16) {
-                let lines: Vec<String> =
-                    (start..findings.cells.len().min(start + (1 << 16))).into_par_iter().map(line).collect();
-                lines.iter().try_for_each(|line| file.write_all(line.as_bytes()))?;
+            for places in Vec::from_iter(0..findings.cells.len()).chunks(1 << 16) {
+                let pieces: Vec<Vec<u8>> = places.par_chunks(1024).map(lines).collect::<Result<_>>()?;
+                pieces.iter().try_for_each(|piece| file.write_all(piece))?;
             }
-            Ok(file.flush()?)
+            Ok(())
         }
         Findings::Groups(findings) => {
             let grouped = &findings.grouped;

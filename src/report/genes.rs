@@ -42,22 +42,12 @@ impl<'a> Glimpse<'a> {
         let mut genes: Vec<usize> = genes.into_iter().collect();
         genes.sort_unstable();
         genes.dedup();
-        let is_linear = dataset.units.is_linear() && !genes.is_empty();
-        let totals = is_linear.then(|| Expression::totals(&dataset.matrix, cells, |_| true));
         let dense = |gene: crate::preprocess::GeneValues| {
             let mut values = vec![0.0; cells.len()];
             gene.rows.iter().zip(gene.values).for_each(|(&row, value)| values[row as usize] = value.into());
             values
         };
-        Self {
-            dataset,
-            values: Expression::new(&dataset.matrix, cells, &genes, totals.as_deref())
-                .genes
-                .into_iter()
-                .map(dense)
-                .collect(),
-            genes,
-        }
+        Self { dataset, values: Expression::of(dataset, cells, &genes).genes.into_iter().map(dense).collect(), genes }
     }
 
     pub fn values(&self, gene: usize) -> &[f64] {
@@ -103,7 +93,7 @@ pub struct Classes {
 impl Classes {
     pub fn of(task: &Task) -> Self {
         let (names, parts) = match &task.response {
-            Response::Classes { .. } => (task.classes.clone(), task.class_members()),
+            Response::Classes { .. } => (task.classes.clone(), task.response.class_members()),
             Response::Numbers(values) => {
                 let sorted: Vec<f64> = order(values).into_iter().map(|cell| values[cell]).collect();
                 let quarter = |value: &f64| 4 * sorted.partition_point(|other| other < value) / values.len();

@@ -135,9 +135,9 @@ fn overview(findings: &Findings, models: &[&Model], dataset: &Dataset, is_marker
     if is_markers {
         let classes = Classes::new(
             models.iter().map(|model| model.name.clone()).collect(),
-            models
-                .iter()
-                .map(|model| model.task.class_members()[1].iter().map(|&cell| model.task.cells[cell]).collect()),
+            models.iter().map(|model| {
+                model.task.response.class_members()[1].iter().map(|&cell| model.task.cells[cell]).collect()
+            }),
         );
         let genes: Vec<usize> = models
             .iter()

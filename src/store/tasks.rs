@@ -187,11 +187,10 @@ impl Store {
     }
 
     pub async fn task(&self, owner: Owner, role: Role, id: &str) -> Result<Task> {
-        let select = sqlx::query_as("SELECT * FROM tasks WHERE id = ? AND owner = ? AND role = ?")
-            .bind(id)
-            .bind(owner)
-            .bind(role);
-        select.fetch_all(&mut *self.poller().await).await?.pop().ok_or_else(|| not_found(role.noun(), id))
+        let select = sqlx::query_as("SELECT * FROM tasks WHERE id = ? AND owner = ?").bind(id).bind(owner);
+        let read = async { Ok(select.fetch_all(&mut *self.poller().await).await?.pop()) };
+        let task = self.recent_tasks.get((owner, id.into()), self.writes.settled(&self.writer), read).await?;
+        task.filter(|task| task.role == role).ok_or_else(|| not_found(role.noun(), id))
     }
 
     pub async fn tasks(&self, owner: Owner, role: Role, listing: &Listing<'_>) -> Result<Vec<Task>> {

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use rand::Rng;
 use rand_distr::StandardNormal;
-use rayon::prelude::*;
 
 use super::{
     Findings,
-    grouping::{Parameters, Scale, best_partners, draw_labels, expression},
+    grouping::{Parameters, Scale, best_partners, draw_labels, expression, repeated},
     procedures::{self, Procedures},
 };
 use crate::{
@@ -177,12 +176,8 @@ fn simulate(
         });
         let listed =
             procedures.candidates(&labels).into_iter().flat_map(|entry| entry.genes).map(|(gene, _)| gene).collect();
-        progress.advance((repeat + 1) as f64 / repeats as f64);
+
         Some([plain, published, default, measure(f64::NAN, listed)])
     };
-    let in_batches = Vec::from_iter(0..repeats);
-    Ok(in_batches
-        .chunks(2 * rayon::current_num_threads())
-        .flat_map(|batch| batch.par_iter().filter_map(|&repeat| trial(repeat)).collect::<Vec<_>>())
-        .collect())
+    Ok(repeated(repeats, progress, trial))
 }

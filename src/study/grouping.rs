@@ -1,6 +1,7 @@
 //! `coterie study grouping`: simulated labels on a real matrix, to see what each procedure finds of their known causes.
 
 use rand::Rng;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,7 +11,7 @@ use crate::{
     error::{Error, Result},
     numeric::{
         column::Column,
-        neighbours::{Signs, nearest},
+        neighbours::{Signs, nearest_among},
         random::Generator,
     },
     preprocess::Expression,
@@ -120,12 +121,24 @@ pub(super) fn draw_labels(probabilities: &[f64], random: &mut Generator) -> Opti
         .find(|labels| has_both(labels))
 }
 
+/// Each repeat that gives a result. Only a few are under way at a time, since each holds a search in memory.
+pub(super) fn repeated<T: Send>(
+    repeats: usize,
+    progress: &Progress,
+    trial: impl Fn(usize) -> Option<T> + Sync,
+) -> Vec<T> {
+    let batch = |batch: &[usize]| {
+        progress.advance(batch[0] as f64 / repeats as f64);
+        batch.par_iter().filter_map(|&repeat| trial(repeat)).collect::<Vec<_>>()
+    };
+    Vec::from_iter(0..repeats).chunks(2 * rayon::current_num_threads()).flat_map(batch).collect()
+}
+
 /// The log-normalised genes that vary and are detected in three of `cells`.
 pub(super) fn expression(dataset: &Dataset, cells: &[usize]) -> Result<Expression> {
     let detections = Expression::detections(&dataset.matrix, cells);
     let genes: Vec<usize> = (0..detections.len()).filter(|&gene| detections[gene] >= 3).collect();
-    let totals = dataset.units.is_linear().then(|| Expression::totals(&dataset.matrix, cells, |_| true));
-    let mut expression = Expression::new(&dataset.matrix, cells, &genes, totals.as_deref());
+    let mut expression = Expression::of(dataset, cells, &genes);
     expression.genes.retain(|gene| gene.sd > 0.0);
     match cells.len() >= FEWEST_CELLS && expression.genes.len() >= 10 {
         true => Ok(expression),
@@ -139,8 +152,7 @@ pub(super) fn expression(dataset: &Dataset, cells: &[usize]) -> Result<Expressio
 
 /// Each gene's largest |correlation| with another.
 pub(super) fn best_partners(genes: &[Column]) -> Vec<f32> {
-    let listed: Vec<(usize, &Column)> = genes.iter().enumerate().collect();
-    nearest(&listed, &listed, Signs::Free, 1, 0.0)
+    nearest_among(&Vec::from_iter(genes), Signs::Free, 1, 0.0)
         .iter()
         .map(|list| list.first().map_or(0.0, |best| best.similarity))
         .collect()

@@ -1,11 +1,10 @@
 //! Five causal genes are planted among the best-correlated, and each kind of gene list is searched for them.
 
 use rand::Rng;
-use rayon::prelude::*;
 
 use super::{
     Findings,
-    grouping::{Parameters, best_partners, draw_labels, expression},
+    grouping::{Parameters, best_partners, draw_labels, expression, repeated},
     procedures::{self, Procedures},
 };
 use crate::{
@@ -80,13 +79,10 @@ pub fn run(
                 .iter()
                 .map(|own| entry(LISTS[1], &Vec::from_iter(own.genes.iter().map(|gene| gene.0)), Some(own.confidence))),
         );
-        progress.advance((repeat + 1) as f64 / repeats as f64);
+
         Some(entries)
     };
-    let trials: Vec<Vec<Entry>> = Vec::from_iter(0..repeats)
-        .chunks(2 * rayon::current_num_threads())
-        .flat_map(|batch| batch.par_iter().filter_map(|&repeat| trial(repeat)).collect::<Vec<_>>())
-        .collect();
+    let trials: Vec<Vec<Entry>> = repeated(repeats, progress, trial);
     let entries = |list: &'static str| trials.iter().flatten().filter(move |entry| entry.list == list);
 
     let mut summary = Table::new([

@@ -3,11 +3,11 @@
 use crate::{
     analysis::{
         GeneGroups, Preset, default_min_cells,
-        supervised::{Question, Tuning, balanced_weights, deal},
+        supervised::{Question, Tuning, deal, resampling},
     },
     numeric::{column::Column, elementary::logistic, statistics::mean},
     preprocess::{Expression, Standardised},
-    regression::{Assessor, Candidate, Evidence, Fit, Resampling, Response, Search},
+    regression::{Assessor, Candidate, Evidence, Fit, Nuisance, Response, Search},
 };
 
 /// A fitted model. Genes are columns of the data set.
@@ -32,8 +32,7 @@ impl Procedures {
             let kept = expression.genes.iter().filter(|gene| gene.rows.len() >= min_cells).cloned().collect();
             let (genes, tuning) =
                 (Expression { cells: expression.cells, genes: kept }.standardise(), Tuning::default());
-            let mut cuts = tuning.cuts(&question(preset));
-            cuts.splice(..0, (cuts[0] > 0.0).then_some(0.0));
+            let cuts = tuning.cuts_from_zero(&question(preset));
             let groups = tuning.grouping(&question(preset)).groups(&genes.columns, &cuts, seed);
             GeneGroups::new(genes, groups, cuts.len())
         };
@@ -72,9 +71,9 @@ impl Procedures {
             Vec::from_iter(labels.iter().map(|&label| label as f32)),
             Vec::from_iter(0..labels.len()),
         );
-        let mut entries = Evidence { genes: &genes.columns, outcome: &outcome, covariates: &[], unit_of: &unit_of }
-            .candidates()
-            .entries;
+        let nuisance = &Nuisance::new(labels.len(), &[]);
+        let mut entries =
+            Evidence { genes: &genes.columns, outcome: &outcome, nuisance, unit_of: &unit_of }.candidates().entries;
         entries.iter_mut().flat_map(|entry| &mut entry.genes).for_each(|(gene, _)| *gene = genes.genes[*gene]);
         entries
     }
@@ -89,11 +88,8 @@ pub fn fit(
     choose: impl Fn(&Assessor, &[crate::regression::Curve]) -> Vec<usize>,
 ) -> Vec<Fit> {
     let (response, unit_of) = (Response::Classes { of_cell: labels.into(), count: 2 }, Vec::from_iter(0..labels.len()));
-    let weigh = |cells: &[usize]| {
-        if preset == Preset::Paper { vec![1.0; cells.len()] } else { balanced_weights(&response, &unit_of, cells) }
-    };
-    let (resampling, options) =
-        (Resampling::new(deal(&response, &unit_of, None, seed), weigh), Tuning::default().options(&question(preset)));
+    let resampling = resampling(&response, &unit_of, deal(&response, &unit_of, None, seed), preset);
+    let options = Tuning::default().options(&question(preset));
     let search =
         Search { design: &grouped.design(&[]), response: &response, resampling: &resampling, options: &options };
     let curves = search.run(|_| {});

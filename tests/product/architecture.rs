@@ -45,7 +45,7 @@ fn a_module_uses_only_those_after_it_in_the_architectures_table() {
             .trim_end_matches(".rs")
             .to_string();
         let Some(own) = place(&module) else {
-            assert!(["lib", "main"].contains(&module.as_str()), "{module} is not in the table");
+            assert!(["lib", "main", "allocator"].contains(&module.as_str()), "{module} is not in the table");
             continue;
         };
         let code = fs::read_to_string(&file).unwrap();

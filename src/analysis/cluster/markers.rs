@@ -58,7 +58,7 @@ impl Markers {
                 }
             };
             let mut markers: Vec<Marker> = (0..whole.len())
-                .filter(|&gene| cohort.allowed[gene] && others > 0.0)
+                .filter(|&gene| sums[(cluster, gene)].detected > 0.0 && cohort.allowed[gene] && others > 0.0)
                 .map(marker)
                 .filter(|marker| marker.cohens_d > 1e-6)
                 .collect();

@@ -79,7 +79,8 @@ pub struct MixtureDetails {
     pub models: serde_json::Map<String, serde_json::Value>,
 }
 
-fn word(value: impl Serialize) -> String {
+/// As parameters spell it.
+pub(super) fn word(value: impl Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().into()
 }
 

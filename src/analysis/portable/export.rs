@@ -164,7 +164,7 @@ fn loadings(genes: &Standardised, pool: &BTreeSet<usize>) -> Vec<Vec<f32>> {
 
 /// Each profiled gene's mean in each class, and how closely the training cells follow those means.
 fn profile_classes(task: &Task, genes: &Standardised) -> (Vec<(usize, Vec<f32>)>, Option<Resemblance>) {
-    let members = task.class_members();
+    let members = task.response.class_members();
     if members.is_empty() {
         return (Vec::new(), None);
     }

@@ -30,7 +30,7 @@ pub struct CandidateGene {
 }
 
 pub fn find(task: &Task, genes: &Standardised, notes: &mut Vec<Note>) -> Vec<CandidateGene> {
-    let targets = task.response.targets();
+    let (targets, nuisance) = (task.response.targets(), Nuisance::new(task.cells.len(), &task.covariate_columns));
     let search = |outcome: &Vec<f32>| {
         // A class with a single donor is no reason to spare the other classes the test across donors.
         let has_several = |donor_of: &&Vec<usize>| {
@@ -39,9 +39,9 @@ pub fn find(task: &Task, genes: &Standardised, notes: &mut Vec<Note>) -> Vec<Can
             [0.0, 1.0].into_iter().all(|inside| donors(inside).min() != donors(inside).max())
         };
         let unit_of = task.donor_of.as_ref().filter(has_several).unwrap_or(&task.unit_of);
-        Evidence { genes: &genes.columns, outcome, covariates: &task.covariate_columns, unit_of }.candidates()
+        Evidence { genes: &genes.columns, outcome, nuisance: &nuisance, unit_of }.candidates()
     };
-    let nuisance = Nuisance::new(task.cells.len(), &task.covariate_columns);
+
     let adjusted = |values: &[f32]| {
         let mut values = values.to_vec();
         nuisance.remove_from(&mut values);

@@ -1,6 +1,6 @@
 //! Columns of the cell table as unpenalised predictors.
 
-use super::label::{numbers_are_names, words};
+use super::label::numbers_are_names;
 use crate::{
     dataset::CellColumn,
     error::{Error, Result},
@@ -8,7 +8,6 @@ use crate::{
 };
 
 const MOST_PREDICTORS: usize = 200;
-const GROUPING_WORDS: [&str; 9] = ["batch", "chip", "donor", "lane", "patient", "plate", "run", "sample", "site"];
 
 #[derive(Clone)]
 pub struct Covariate {
@@ -34,11 +33,7 @@ pub fn encode(columns: &[&CellColumn], cells: &[usize]) -> Result<(Vec<Covariate
         Ok(())
     };
     for column in columns {
-        let is_grouping =
-            words(&column.name).iter().all(|word| word == "id" || GROUPING_WORDS.contains(&word.as_str()));
-        if let Some(numbers) =
-            column.numeric_levels().filter(|numbers| !is_grouping && !numbers_are_names(column, numbers))
-        {
+        if let Some(numbers) = column.numeric_levels().filter(|numbers| !numbers_are_names(column, numbers)) {
             add(column, None, &|level| numbers[level])?;
         } else {
             for own in column.renumber(cells).0.into_iter().skip(1) {

@@ -5,18 +5,19 @@ use std::collections::HashMap;
 use rand::seq::SliceRandom;
 
 use crate::{
+    analysis::Preset,
     numeric::{
         random::generator,
-        statistics::{mean, members},
+        statistics::{mean, parts},
     },
-    regression::Response,
+    regression::{Resampling, Response},
 };
 
 const DEFAULT_FOLDS: usize = 10;
 
 /// Each cell's fold. Units stay whole, and are spread evenly by class, or by size of the number.
 pub fn deal(response: &Response, unit_of: &[usize], asked: Option<usize>, seed: u64) -> Vec<usize> {
-    let units = members(unit_of.iter().copied(), unit_of.iter().max().map_or(0, |last| last + 1));
+    let units = parts(unit_of);
     let (strata, usual) = strata(response, &units);
     let folds = asked.unwrap_or(usual).min(units.len());
     let attempt = |attempt: usize| {
@@ -61,13 +62,19 @@ fn strata(response: &Response, units: &[Vec<usize>]) -> (Vec<f64>, usize) {
 
 /// A class whose cells all lie in one part: one fold, say, or one donor.
 pub fn class_confined_to_one(response: &Response, part_of: &[usize]) -> Option<usize> {
-    let Response::Classes { of_cell, count } = response else { return None };
-    let classes = members(of_cell.iter().copied(), *count);
-    classes.iter().position(|cells| cells.iter().all(|&cell| part_of[cell] == part_of[cells[0]]))
+    response.class_members().iter().position(|cells| cells.iter().all(|&cell| part_of[cell] == part_of[cells[0]]))
+}
+
+/// The cells' weights in each fit: balanced, or all alike as published.
+pub fn resampling(response: &Response, unit_of: &[usize], fold_of: Vec<usize>, preset: Preset) -> Resampling {
+    Resampling::new(fold_of, |cells| match preset {
+        Preset::Default => balanced_weights(response, unit_of, cells),
+        Preset::Paper => vec![1.0; cells.len()],
+    })
 }
 
 /// Weights for `cells` that count classes equally, and units equally within a class.
-pub fn balanced_weights(response: &Response, unit_of: &[usize], cells: &[usize]) -> Vec<f64> {
+fn balanced_weights(response: &Response, unit_of: &[usize], cells: &[usize]) -> Vec<f64> {
     let class = |cell: usize| response.class_of(cell).unwrap_or(0);
     let mut sizes: HashMap<(usize, usize), f64> = HashMap::new();
     let mut units_in_class = vec![0.0; response.outputs() + 1];
@@ -91,7 +98,7 @@ mod tests {
             Response::Classes { of_cell: unit_of.iter().map(|&donor| usize::from(donor < 4)).collect(), count: 2 };
         let fold_of = deal(&response, &unit_of, None, 3);
         assert!((0..90).all(|cell| fold_of[cell] == fold_of[cell % 9]));
-        for cells in members(fold_of, 4) {
+        for cells in parts(&fold_of) {
             assert!((0..2).all(|class| cells.iter().any(|&cell| response.class_of(cell) == Some(class))));
         }
     }

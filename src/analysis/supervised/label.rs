@@ -8,6 +8,8 @@ use crate::{
 };
 
 const CLUSTER_WORDS: [&str; 6] = ["cluster", "clusters", "leiden", "louvain", "snn", "kmeans"];
+const GROUPING_WORDS: [&str; 10] =
+    ["batch", "chip", "donor", "id", "lane", "patient", "plate", "run", "sample", "site"];
 const QUANTITY_WORDS: [&str; 18] = [
     "age",
     "count",
@@ -121,13 +123,16 @@ pub fn is_named_for_clusters(column: &CellColumn) -> bool {
 /// Whether whole numbers stand for clusters, batches or the like, and not for amounts.
 pub fn numbers_are_names(column: &CellColumn, numbers: &[f64]) -> bool {
     let is_quantity = words(&column.name).iter().any(|word| QUANTITY_WORDS.contains(&word.as_str()));
+    let is_grouping =
+        words(&column.name).iter().map(|word| GROUPING_WORDS.contains(&word.as_str())).min() == Some(true);
     let (cells, levels) = (column.counts().iter().sum::<usize>(), numbers.len() as f64);
     // Counting from 0 or 1, perhaps with a few gaps where clusters were removed.
     let counts_up = numbers.first().is_some_and(|first| (0.0..=1.0).contains(first))
         && numbers.iter().all(|&number| number <= 1.5 * levels);
     let looks_like_names = counts_up && levels <= 100.0 && cells as f64 >= 5.0 * levels && !is_quantity;
-    numbers.iter().all(|number| number.fract() == 0.0)
-        && (column.from_clustering || is_named_for_clusters(column) || looks_like_names)
+    is_grouping
+        || numbers.iter().all(|number| number.fract() == 0.0)
+            && (column.from_clustering || is_named_for_clusters(column) || looks_like_names)
 }
 
 #[cfg(test)]
@@ -141,6 +146,7 @@ mod tests {
             numbers_are_names(&column, &column.numeric_levels().unwrap())
         };
         assert!(are_names("label", &[0.0, 1.0, 2.0]) && are_names("RNA_snn_res.0.5", &[3.0, 7.0, 12.0]));
+        assert!(are_names("Donor ID", &[101.0, 107.0, 1488.0]) && !are_names("donor_age", &[31.0, 47.0, 88.0]));
         assert!(
             !are_names("hours", &[0.0, 24.0, 48.0])
                 && !are_names("Day", &[0.0, 1.0, 2.0])

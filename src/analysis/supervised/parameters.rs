@@ -140,6 +140,11 @@ impl Tuning {
         cuts
     }
 
+    /// The cuts to search: those, and before them the ungrouped model.
+    pub fn cuts_from_zero(&self, question: &Question) -> Vec<f64> {
+        [0.0].into_iter().chain(self.cuts(question).into_iter().filter(|&cut| cut > 0.0)).collect()
+    }
+
     pub fn options(&self, question: &Question) -> SearchOptions {
         let mut lambdas = self.lambdas.clone();
         lambdas.sort_by(|a, b| b.total_cmp(a));

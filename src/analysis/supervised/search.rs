@@ -49,9 +49,8 @@ impl Searcher<'_> {
         notes.extend(sample.iter().map(|sample| sample_note(sample, stratum)));
 
         progress.stage("grouping genes", 0.08..0.35);
-        let mut cuts = self.tuning.cuts(question);
-        let first_choice = usize::from(cuts[0] > 0.0);
-        cuts.splice(..0, std::iter::repeat_n(0.0, first_choice));
+        let cuts = self.tuning.cuts_from_zero(question);
+        let first_choice = cuts.len() - self.tuning.cuts(question).len();
         let groups = self.tuning.grouping(question).groups(&genes.columns, &cuts, question.common.seed);
         let shared = Shared {
             stratum,
@@ -73,15 +72,13 @@ impl Searcher<'_> {
             let report = |done: f64| {
                 progress.advance((models.len() as f64 + done * batch.len() as f64) / contrasts.len() as f64)
             };
-            let fitted: Vec<_> =
+            let fitted: Vec<(Model, Vec<Note>)> =
                 batch.par_iter().map(|&class| self.model(&shared, class, &report)).collect::<Result<_>>()?;
-            for (model, own) in fitted {
-                let prefix = if contrasts.len() > 1 { format!("{}: ", model.classes[1]) } else { String::new() };
-                notes.extend(own.into_iter().map(|note| Note { message: format!("{prefix}{}", note.message), ..note }));
-                models.push(model);
-            }
+            models.extend(fitted);
         }
-        Ok(Fitted { models, notes })
+        let by_class = models.iter().map(|(model, own)| (model.classes.last().map_or("", String::as_str), &own[..]));
+        notes.extend(Note::of_parts(by_class, usize::MAX));
+        Ok(Fitted { models: models.into_iter().map(|(model, _)| model).collect(), notes })
     }
 
     fn model(
@@ -91,14 +88,27 @@ impl Searcher<'_> {
         report: &(impl Fn(f64) + Sync),
     ) -> Result<(Model, Vec<Note>)> {
         let (question, mut notes) = (self.study.question, Vec::new());
-        let task = self.study.task(shared.sample.as_ref().unwrap_or(shared.stratum), class, &mut notes)?;
-        let (options, design) = (self.tuning.options(question), shared.grouped.design(&task.covariate_columns));
-        let curves = self.cross_validate(&task, &design, &options, report);
-        let (assessor, choices) = (task.assessor(), &curves[shared.first_choice..]);
+        let searched = self.study.task(shared.sample.as_ref().unwrap_or(shared.stratum), class, &mut notes)?;
+        let (options, design) = (self.tuning.options(question), shared.grouped.design(&searched.covariate_columns));
+        let claims_accuracy = !self.study.label.column.from_clustering;
+        let baseline =
+            |columns: &[Column]| (claims_accuracy && !columns.is_empty()).then(|| self.baseline(&searched, columns));
+        // The search often has work for one thread only, and these need nothing from it.
+        let (curves, (depth_baseline, covariate_baseline, candidate_genes)) = rayon::join(
+            || self.cross_validate(&searched, &design, &options, report),
+            || {
+                let candidate_genes = if question.is_paper() {
+                    Vec::new()
+                } else {
+                    candidates::find(&searched, &shared.grouped.genes, &mut notes)
+                };
+                (baseline(&self.depth(&searched)), baseline(&searched.covariate_columns), candidate_genes)
+            },
+        );
+        let (assessor, choices) = (searched.assessor(), &curves[shared.first_choice..]);
         let chosen = shared.first_choice
             + if question.is_paper() { assessor.best_cut(choices) } else { assessor.widest_good_cut(choices) };
 
-        let claims_accuracy = !self.study.label.column.from_clustering;
         let score_cut = |cut: usize| CutScore {
             cut: shared.cuts[cut],
             groups: shared.grouped.at(cut).count(),
@@ -111,43 +121,32 @@ impl Searcher<'_> {
         };
         let search = (if question.is_paper() { shared.first_choice } else { 0 }..curves.len()).map(score_cut).collect();
         let assess =
-            |curves: &[Curve], chosen: &Curve| claims_accuracy.then(|| self.performance(&task, curves, chosen));
-        let (performance, ungrouped) = (assess(choices, &curves[chosen]), assess(&curves[..1], &curves[0]));
-        let baseline =
-            |columns: &[Column]| (claims_accuracy && !columns.is_empty()).then(|| self.baseline(&task, columns));
-        let (depth_baseline, covariate_baseline) = (baseline(&self.depth(&task)), baseline(&task.covariate_columns));
-        let candidate_genes =
-            if question.is_paper() { Vec::new() } else { candidates::find(&task, &shared.grouped.genes, &mut notes) };
+            |curves: &[Curve], chosen: &Curve| claims_accuracy.then(|| self.performance(&searched, curves, chosen));
 
-        let searched = task.clone();
         let whole_task =
             shared.sample.as_ref().map(|_| self.study.task(shared.stratum, class, &mut Vec::new())).transpose()?;
         let (grouped_on_all, refitted);
         let (task, grouped, cut, curve) = match whole_task {
-            None => (task.clone(), &shared.grouped, chosen, &curves[chosen]),
+            None => (searched.clone(), &shared.grouped, chosen, &curves[chosen]),
             Some(whole) => {
                 (grouped_on_all, refitted) = self.refit(shared, &whole, chosen, &curves[chosen]);
                 (whole, &grouped_on_all, 0, &refitted)
             }
         };
-        let fits = match self.tuning.learner {
-            Learner::ElasticNet => {
-                searching(&task, &grouped.design(&task.covariate_columns), &options).final_fits(cut, curve)
-            }
-            Learner::Centroids => curve.fits.clone(),
-        };
-        let coefficients = Coefficients::new(&task, grouped, &fits);
         let level = self.study.level(shared.stratum);
-        let describe = || {
-            portable::describe(
-                &self.study.cohort.dataset.genes,
-                &searched,
-                &shared.grouped.genes,
-                &coefficients,
-                level.clone(),
-            )
+        let final_model = || {
+            let fits = match self.tuning.learner {
+                Learner::ElasticNet => {
+                    searching(&task, &grouped.design(&task.covariate_columns), &options).final_fits(cut, curve)
+                }
+                Learner::Centroids => curve.fits.clone(),
+            };
+            let (coefficients, names) = (Coefficients::new(&task, grouped, &fits), &self.study.cohort.dataset.genes);
+            let describe = || portable::describe(names, &searched, &shared.grouped.genes, &coefficients, level.clone());
+            (class.is_none().then(describe), coefficients)
         };
-        let scorer = class.is_none().then(describe);
+        let ((scorer, coefficients), (performance, ungrouped)) =
+            rayon::join(final_model, || (assess(choices, &curves[chosen]), assess(&curves[..1], &curves[0])));
         let predictions = Predictions::new(&task, &curve.scores, claims_accuracy);
         let model = Model {
             name: task.name.clone(),

@@ -17,7 +17,10 @@ use crate::{
     },
     dataset::{CellColumn, Note},
     error::{Code, Error, Result, short_list},
-    numeric::statistics::members,
+    numeric::{
+        random::{generator, sorted_sample},
+        statistics::{members, parts},
+    },
     progress::Progress,
     regression::Response,
 };
@@ -137,7 +140,7 @@ impl<'a> Study<'a> {
         run: &mut Run,
         fit: impl Fn(&Self, &Stratum, &Progress) -> Result<Fitted<M>> + Sync,
     ) -> Result<(Vec<M>, Vec<Skipped>)> {
-        let (mut models, mut skipped) = (Vec::new(), Vec::new());
+        let (mut models, mut notes, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
         let mut fate = vec![Some(Exclusion::SkippedLevel); run.dataset.cells.len()];
         let levels = self.levels()?;
         let silent = Progress::silent();
@@ -158,12 +161,7 @@ impl<'a> Study<'a> {
                     Ok((fitted, used, small)) => {
                         cells.iter().for_each(|&cell| fate[cell] = Some(Exclusion::SmallClass));
                         used.iter().for_each(|&cell| fate[cell] = None);
-                        run.notes.extend(
-                            fitted
-                                .notes
-                                .into_iter()
-                                .map(|note| Note { message: format!("{prefix}{}", note.message), ..note }),
-                        );
+                        notes.push((name.as_str(), fitted.notes));
                         skipped.extend(
                             small.into_iter().map(|class| Skipped { name: format!("{prefix}{}", class.name), ..class }),
                         );
@@ -175,8 +173,9 @@ impl<'a> Study<'a> {
                     Err(error) => return Err(error),
                 }
             }
-            run.progress.advance(((done + 1) * batch.len()) as f64 / levels.len() as f64);
+            run.progress.advance(((done + 1) * rayon::current_num_threads()) as f64 / levels.len() as f64);
         }
+        run.notes.extend(Note::of_parts(notes.iter().map(|(name, own)| (*name, &own[..])), usize::MAX));
         if let (true, Some(first)) = (models.is_empty(), skipped.first()) {
             return Err(Error::unsuitable(format!(
                 "No level of `by` could be fitted. For `{}`: {}",
@@ -325,9 +324,7 @@ pub fn sample_note(sample: &Stratum, whole: &Stratum) -> Note {
 
 impl Stratum {
     fn smallest_class(&self) -> usize {
-        let classes =
-            members((0..self.cells.len()).filter_map(|cell| self.response.class_of(cell)), self.classes.len());
-        classes.iter().map(Vec::len).min().unwrap_or(self.cells.len())
+        self.response.class_members().iter().map(Vec::len).min().unwrap_or(self.cells.len())
     }
 
     /// About `size` of its cells, in which no class is thinned below a fair share; `None` if it has no more than that.
@@ -335,19 +332,12 @@ impl Stratum {
         if self.cells.len() <= size {
             return None;
         }
-        let parts = members(
-            (0..self.cells.len()).map(|cell| self.response.class_of(cell).unwrap_or(0)),
-            self.classes.len().max(1),
-        );
-        let mut random = crate::numeric::random::generator(seed, "search sample", 0);
+        let parts = parts(&Vec::from_iter((0..self.cells.len()).map(|cell| self.response.class_of(cell).unwrap_or(0))));
+        let mut random = generator(seed, "search sample", 0);
         let mut kept = Vec::new();
         for part in &parts {
             let quota = (part.len() * size / self.cells.len()).max(size / (4 * parts.len()));
-            kept.extend(
-                crate::numeric::random::sorted_sample(&mut random, part.len(), quota)
-                    .into_iter()
-                    .map(|index| part[index]),
-            );
+            kept.extend(sorted_sample(&mut random, part.len(), quota).into_iter().map(|index| part[index]));
         }
         kept.sort_unstable();
         let cells = kept.iter().map(|&cell| self.cells[cell]).collect();

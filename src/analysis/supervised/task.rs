@@ -8,7 +8,7 @@ use super::{
 use crate::{
     dataset::Note,
     error::{Error, Result},
-    numeric::{column::Column, statistics::members},
+    numeric::column::Column,
     regression::{Assessor, Resampling, Response},
 };
 
@@ -48,9 +48,9 @@ impl Task {
         let question = study.question;
         let given_folds = study.fold_column.map(|column| column.renumber(&cells));
         let (mut donors, mut unit_of, mut within_samples_only) = (Vec::new(), (0..cells.len()).collect(), false);
-        if let Some(column) = study.donors {
-            let (levels, donor_of) = column.renumber(&cells);
-            let obstacle = match folds::class_confined_to_one(&response, &donor_of) {
+        let known_donors = study.donors.map(|column| (column, column.renumber(&cells)));
+        if let Some((column, (levels, donor_of))) = &known_donors {
+            let obstacle = match folds::class_confined_to_one(&response, donor_of) {
                 _ if levels.len() == 1 => Some(format!("These cells all come from 1 donor in `{}`", column.name)),
                 Some(class) => Some(format!(
                     "All cells of `{}` come from 1 donor (`{}` in `{}`), so the class cannot be told apart from the donor",
@@ -83,7 +83,8 @@ impl Task {
                 notes.push(Note::new("within_samples_only", message));
                 within_samples_only = true;
             } else {
-                (donors, unit_of) = (levels.iter().map(|&level| column.levels()[level].clone()).collect(), donor_of);
+                (donors, unit_of) =
+                    (levels.iter().map(|&level| column.levels()[level].clone()).collect(), donor_of.clone());
             }
         }
         let fold_of = match given_folds {
@@ -101,11 +102,7 @@ impl Task {
                 format!("puts every cell of `{}` in one fold, so no model could learn that class.", classes[class]);
             return Err(Error::invalid_parameter("fold_column", problem));
         }
-        let balanced = !question.is_paper();
-        let weigh = |cells: &[usize]| {
-            if balanced { folds::balanced_weights(&response, &unit_of, cells) } else { vec![1.0; cells.len()] }
-        };
-        let resampling = Resampling::new(fold_of, weigh);
+        let resampling = folds::resampling(&response, &unit_of, fold_of, question.preset);
         let (covariates, covariate_columns) = covariates::encode(&study.covariates, &cells)?;
         Ok(Self {
             name,
@@ -113,10 +110,10 @@ impl Task {
             classes,
             donors,
             unit_of,
-            donor_of: study.donors.map(|column| column.renumber(&cells).1),
+            donor_of: known_donors.map(|(_, (_, donor_of))| donor_of),
             resampling,
             within_samples_only,
-            balanced,
+            balanced: !question.is_paper(),
             covariates,
             covariate_columns,
             cells,
@@ -127,24 +124,23 @@ impl Task {
         Assessor { response: &self.response, weights: &self.resampling.weights[0], unit_of: &self.unit_of }
     }
 
-    /// The positions of each class's cells.
-    pub fn class_members(&self) -> Vec<Vec<usize>> {
-        members((0..self.cells.len()).filter_map(|cell| self.response.class_of(cell)), self.classes.len())
-    }
-
     /// The fewest units that any class has, or all of them for a number.
     pub fn fewest_units(&self) -> usize {
         let distinct = |cells: &[usize]| {
             cells.iter().map(|&cell| self.unit_of[cell]).collect::<std::collections::HashSet<_>>().len()
         };
         let all = || distinct(&(0..self.cells.len()).collect::<Vec<_>>());
-        self.class_members().iter().map(|cells| distinct(cells)).min().unwrap_or_else(all)
+        self.response.class_members().iter().map(|cells| distinct(cells)).min().unwrap_or_else(all)
     }
 
     /// What each output's score lacks because the classes were balanced: their prior log-odds.
     pub fn prior_offsets(&self) -> Vec<f64> {
-        let log_shares: Vec<f64> =
-            self.class_members().iter().map(|cells| (cells.len() as f64 / self.cells.len() as f64).ln()).collect();
+        let log_shares: Vec<f64> = self
+            .response
+            .class_members()
+            .iter()
+            .map(|cells| (cells.len() as f64 / self.cells.len() as f64).ln())
+            .collect();
         match log_shares[..] {
             [negative, positive] if self.balanced => vec![positive - negative],
             [_, _, _, ..] if self.balanced => log_shares,

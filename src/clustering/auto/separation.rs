@@ -3,8 +3,8 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use crate::{
-    clustering::partition::{by_size, count},
-    numeric::{dense::product, statistics::members},
+    clustering::partition::by_size,
+    numeric::{dense::product, statistics::parts},
 };
 
 /// The means of the halves of a normal distribution are 2 √(2/π) apart, and each half has variance 1 − 2/π.
@@ -46,27 +46,43 @@ impl Cloud {
     }
 }
 
-/// Merges the least separated pair until `k` clusters are left or, without a `k`, until all are clearly apart.
+#[derive(Clone, Copy)]
+struct Pair {
+    a: usize,
+    b: usize,
+    separation: f64,
+    /// In the sum of squares, if they merge.
+    rise: f64,
+}
+
+/// Merges the least separated pair until all are clearly apart, or `k` are left. If that leaves more than `k`, it goes
+/// on by Ward's criterion, so that small clusters go first.
 pub fn merge(points: ArrayView2<f64>, partition: &[usize], margin: f64, k: Option<usize>) -> Vec<usize> {
-    let clusters = members(partition.iter().copied(), count(partition));
+    let clusters = parts(partition);
     let mut clouds: Vec<Option<Cloud>> =
         clusters.iter().map(|cells| Some(Cloud::new(points.select(Axis(0), cells)))).collect();
     let between = |clouds: &[Option<Cloud>], a: usize, b: usize| {
-        Some((clouds[a].as_ref()?.separation(clouds[b].as_ref()?, margin), a.min(b), a.max(b)))
+        let (one, other) = (clouds[a].as_ref()?, clouds[b].as_ref()?);
+        let rise = (&one.mean - &other.mean).pow2().sum() * one.size * other.size / (one.size + other.size);
+        Some(Pair { a: a.min(b), b: a.max(b), separation: one.separation(other, margin), rise })
     };
-    let mut pairs: Vec<(f64, usize, usize)> = (0..clouds.len())
+    let mut pairs: Vec<Pair> = (0..clouds.len())
         .flat_map(|b| (0..b).map(move |a| (a, b)))
         .filter_map(|(a, b)| between(&clouds, a, b))
         .collect();
     let mut home: Vec<usize> = (0..clouds.len()).collect();
     for _ in k.unwrap_or(1)..clouds.len() {
-        let &(least, a, b) = pairs.iter().min_by(|x, y| x.0.total_cmp(&y.0)).expect("two clusters are left");
-        if k.is_none() && least > SPLIT_CLOUD {
-            break;
-        }
+        let least = |cost: fn(&Pair) -> f64| {
+            *pairs.iter().min_by(|x, y| cost(x).total_cmp(&cost(y))).expect("two clusters are left")
+        };
+        let Pair { a, b, .. } = match least(|pair| pair.separation) {
+            closest if closest.separation <= SPLIT_CLOUD => closest,
+            _ if k.is_some() => least(|pair| pair.rise),
+            _ => break,
+        };
         clouds[b].take().zip(clouds[a].as_mut()).into_iter().for_each(|(gone, kept)| kept.absorb(gone));
         home.iter_mut().filter(|home| **home == b).for_each(|home| *home = a);
-        pairs.retain(|pair| ![a, b].contains(&pair.1) && ![a, b].contains(&pair.2));
+        pairs.retain(|pair| ![a, b].contains(&pair.a) && ![a, b].contains(&pair.b));
         pairs.extend((0..clouds.len()).filter(|&other| other != a).filter_map(|other| between(&clouds, a, other)));
     }
     by_size(&partition.iter().map(|&cluster| home[cluster]).collect::<Vec<_>>())
