@@ -1091,7 +1091,7 @@ paths:
                       - auto
                       - elbow
                       - jackstraw
-                    description: The number of principal components, or how to choose it. `auto` is 25, or 20 as published.
+                    description: The number of principal components, or how to choose it. `auto` is 25, or up to 100 for many types; 20 as published.
                   genes:
                     oneOf:
                     - type: integer
@@ -1865,7 +1865,7 @@ paths:
                       - auto
                       - elbow
                       - jackstraw
-                    description: The number of principal components, or how to choose it. `auto` is 25, or 20 as published.
+                    description: The number of principal components, or how to choose it. `auto` is 25, or up to 100 for many types; 20 as published.
                   genes:
                     oneOf:
                     - type: integer
@@ -4421,7 +4421,6 @@ components:
       - columns
       - embeddings
       - notes
-      - inputs
       properties:
         cells:
           type: integer

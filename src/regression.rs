@@ -9,6 +9,7 @@
 //! over predictors standardised on its own cells, with weights v that sum to one and a free intercept.
 
 mod assess;
+
 mod block;
 mod centroids;
 mod credible;
@@ -16,6 +17,7 @@ mod curve;
 mod design;
 mod forward;
 mod newton;
+mod odds;
 mod replication;
 mod response;
 mod scan;

@@ -1,6 +1,10 @@
 //! A centred vector over the cells that stays sparse, and the kernels that every method runs on it.
 
+mod products;
+
 use std::ops::Range;
+
+pub use products::{all_products, products};
 
 use rayon::prelude::*;
 
@@ -8,11 +12,10 @@ use super::{
     simd::{Lanes, Load, Simd, Vector, sum_in_runs},
     statistics::weighted_moments,
 };
-use crate::with_simd;
 
-/// Fuller columns are stored dense and centred. That is faster, and it bounds the offset of the
+/// Fuller columns are stored dense and centred. That is faster and no larger, and it bounds the offset of the
 /// sparse ones at about their standard deviation, so `f32` sums over them do not cancel.
-const DENSE_SHARE: f64 = 0.75;
+const DENSE_SHARE: f64 = 0.5;
 
 /// Cell `i` has the value *stored value − offset*, where cells that are not stored count as zero.
 #[derive(Clone, Debug)]
@@ -271,53 +274,6 @@ impl Column {
             },
         );
     }
-}
-
-/// As [`Column::dot`], for each of `columns` with `16 × N` vectors. A few hundred columns at a time are best.
-pub fn products<const N: usize>(columns: &[&Column], by_cell: &[[Lanes; N]]) -> Vec<[Lanes; N]> {
-    /// What stays in a core's own cache.
-    const TILE_BYTES: usize = 768 << 10;
-    #[inline(always)]
-    fn add<S: Simd, const N: usize>(simd: S, sums: &mut [Vector<S>; N], value: Vector<S>, cell: &[Lanes; N]) {
-        for index in 0..N {
-            sums[index] = value.mul_add(simd.load(cell[index]), sums[index]);
-        }
-    }
-    let (tiles, mut products) = (size_of_val(by_cell).div_ceil(TILE_BYTES), vec![[Lanes::ZERO; N]; columns.len()]);
-    with_simd!(|simd| {
-        // The same share of each column falls on much the same cells, which then come from the cache.
-        for tile in 0..tiles {
-            for (column, totals) in columns.iter().zip(&mut products) {
-                let part = column.stored() * tile / tiles..column.stored() * (tile + 1) / tiles;
-                let sums = match N {
-                    1 => column.accumulate_part::<_, _, N, 4>(
-                        simd,
-                        part,
-                        by_cell,
-                        #[inline(always)]
-                        |sums, value, cell| add(simd, sums, value, cell),
-                    ),
-                    _ => column.accumulate_part::<_, _, N, 2>(
-                        simd,
-                        part,
-                        by_cell,
-                        #[inline(always)]
-                        |sums, value, cell| add(simd, sums, value, cell),
-                    ),
-                };
-                for index in 0..N {
-                    totals[index] = (sums[index] + totals[index]).lanes;
-                }
-            }
-        }
-    });
-    products
-}
-
-/// [`products`] on every thread.
-pub fn all_products<const N: usize>(columns: &[&Column], by_cell: &[[Lanes; N]]) -> Vec<[Lanes; N]> {
-    let share = columns.len().div_ceil(4 * rayon::current_num_threads()).clamp(16, 1024);
-    columns.par_chunks(share).flat_map_iter(|columns| products(columns, by_cell)).collect()
 }
 
 /// Up to `16 × N` centred columns side by side, one in each lane.

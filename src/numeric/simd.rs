@@ -80,6 +80,12 @@ pub struct Vector<S> {
 }
 
 pub trait Load: Simd {
+    /// Whether a [`Vector`] is one register.
+    #[inline(always)]
+    fn registers_are_wide(self) -> bool {
+        Self::F32_LANES == LANES
+    }
+
     #[inline(always)]
     fn load(self, lanes: Lanes) -> Vector<Self> {
         Vector { simd: self, lanes }
@@ -230,15 +236,16 @@ pub fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Adds up `part` over short runs of `0..length`. Summing in two levels keeps `f32` good to about
-/// 1e-6 over a million terms.
+/// Summing in runs of this many, and then the runs, keeps `f32` good to about 1e-6 over a million terms.
+pub const RUN: usize = 1024;
+
+/// Adds up `part` over the runs of `0..length`.
 #[inline(always)]
 pub fn sum_in_runs<S: Simd, const N: usize>(
     simd: S,
     length: usize,
     mut part: impl FnMut(Range<usize>) -> [Vector<S>; N],
 ) -> [Vector<S>; N] {
-    const RUN: usize = 1024;
     let mut total = [simd.splat(0.0); N];
     let mut start = 0;
     while start < length {

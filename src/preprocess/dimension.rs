@@ -20,12 +20,17 @@ const PERMUTED_SHARE: f64 = 0.01;
 const GENE_THRESHOLD: f64 = 1e-5;
 const SIGNIFICANT: f64 = 0.05;
 /// The jackstraw holds a matrix of cells by cells, so larger sets are sampled down to this.
-pub const MOST_JACKSTRAW_CELLS: usize = 2000;
+const MOST_JACKSTRAW_CELLS: usize = 2000;
 
 /// The component whose standard deviation lies furthest below the chord from the first to the last.
 pub fn elbow(sds: &[f64]) -> usize {
     let chord = |index: usize| sds[0] + (sds[sds.len() - 1] - sds[0]) * index as f64 / (sds.len() - 1).max(1) as f64;
     arg_max(sds.iter().enumerate().map(|(index, sd)| chord(index) - sd)).map_or(1, |index| index + 1)
+}
+
+/// Whether the last two fifths of the standard deviations fall by more than those of noise do, which is about a tenth.
+pub fn is_still_falling(sds: &[f64]) -> bool {
+    sds[sds.len() * 3 / 5] > 1.2 * sds[sds.len() - 1]
 }
 
 /// Seurat's form of the jackstraw (Chung and Storey 2015), for each component.
@@ -38,8 +43,17 @@ pub struct Jackstraw {
 }
 
 impl Jackstraw {
+    pub fn on_sample(genes: &[&Column], components: usize, seed: u64) -> Self {
+        let kept = sorted_sample(&mut generator(seed, "jackstraw sample", 0), genes[0].cells(), MOST_JACKSTRAW_CELLS);
+        if kept.len() == genes[0].cells() {
+            return Self::new(genes, components, seed);
+        }
+        let fewer: Vec<Column> = genes.par_iter().map(|gene| gene.select(&kept)).collect();
+        Self::new(&Vec::from_iter(&fewer), components, seed)
+    }
+
     /// Each replicate permutes a few genes, which changes Z Zᵀ by a low rank, and starts from the real components.
-    pub fn new(genes: &[&Column], components: usize, seed: u64) -> Self {
+    fn new(genes: &[&Column], components: usize, seed: u64) -> Self {
         let (cells, operator, mut random) =
             (genes[0].cells(), Operator::new(genes), generator(seed, "jackstraw", REPLICATES));
         let gram = operator.gram();

@@ -29,7 +29,7 @@ pub struct Pca {
 
 /// The matrix Z of cells by genes, held both ways so that either product is a pass of gathers.
 pub struct Operator<'a> {
-    genes: &'a [&'a Column],
+    pub genes: &'a [&'a Column],
     /// Of the genes' stored values; made when first needed.
     cells: OnceLock<Vec<Column>>,
     /// Each gene is multiplied by this.

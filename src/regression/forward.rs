@@ -170,16 +170,15 @@ impl Stepper<'_> {
 fn gains(solver: &Solver, block: &Block) -> Vec<Lanes> {
     /// Keeps a predictor from being chosen for a handful of cells on which the loss is nearly flat.
     const DAMPING: f32 = 0.01;
-    let models: Vec<(Vec<[Lanes; 2]>, Lanes)> =
-        (0..block.targets.len()).map(|output| solver.local_model(output)).collect();
-    let gain = |predictor: usize| {
-        with_simd!(|simd| {
-            let mut gain = crate::numeric::simd::Load::splat(simd, 0.0);
-            let scale = block.scales[predictor];
-            for (by_cell, total_curvature) in &models {
+    let mut gains = vec![Lanes::ZERO; block.scales.len()];
+    // An output at a time, so that its cells stay in the cache.
+    for output in 0..block.targets.len() {
+        let (by_cell, total_curvature) = solver.local_model(output);
+        gains.par_iter_mut().enumerate().with_min_len(64).for_each(|(predictor, gain)| {
+            with_simd!(|simd| {
                 let [gradient, sum, square] = block.column(predictor).accumulate::<_, _, 3, 2>(
                     simd,
-                    by_cell,
+                    &by_cell,
                     #[inline(always)]
                     |[gradient, sum, square], value, [residual, curvature]| {
                         let weighted = value * *curvature;
@@ -187,12 +186,12 @@ fn gains(solver: &Solver, block: &Block) -> Vec<Lanes> {
                             (value * *residual + *gradient, *sum + weighted, weighted.mul_add(value, *square));
                     },
                 );
+                let scale = block.scales[predictor];
                 let curvature =
-                    (square - sum * sum / *total_curvature).abs() * scale * scale + DAMPING / models.len() as f32;
-                gain = gain + gradient * gradient * scale * scale / curvature;
-            }
-            gain.lanes
-        })
-    };
-    (0..block.scales.len()).into_par_iter().with_min_len(64).map(gain).collect()
+                    (square - sum * sum / total_curvature).abs() * scale * scale + DAMPING / block.targets.len() as f32;
+                *gain = (gradient * gradient * scale * scale / curvature + *gain).lanes;
+            })
+        });
+    }
+    gains
 }

@@ -181,6 +181,14 @@ impl Output {
         worst.largest()
     }
 
+    /// Makes the next step longer, by taking the loss to be flatter than it is.
+    #[inline(always)]
+    pub fn embolden<S: Simd>(&mut self, simd: S, factor: f32) {
+        for curvature in self.quadratic.iter_mut().map(|[curvature, _]| curvature).chain([&mut self.total_curvature]) {
+            *curvature = (simd.load(*curvature) * factor.recip()).lanes;
+        }
+    }
+
     /// Takes a step from a measured state to an evaluated one that is no worse in any lane.
     #[inline(always)]
     pub fn step<S: Simd>(

@@ -62,6 +62,21 @@ impl Search<'_> {
         paths.into_par_iter().flat_map_iter(|path| self.follow(path, null_deviance, &progress)).collect()
     }
 
+    /// Cross-validates one model at one λ, from a fit that is near the answer. The curve's fits are final as they are.
+    pub fn run_from(&self, near: &[Fit], lambda: f64) -> Curve {
+        let (centre, unit) = self.response.scale();
+        let block = |fits| Block::new(self.design, self.response, fits, self.options.alpha);
+        let blocks: Vec<Block> = self.resampling.weights.chunks(LANES).map(block).collect();
+        let solve =
+            |block| Solver::resume(block, 0, &[near.into()]).advance((lambda / unit) as f32, PATH_TOLERANCE).remove(0);
+        let solvers: Vec<Solver> = blocks.par_iter().map(solve).collect();
+        let scores = self.held_out(|block, output| solvers[block].scores(output));
+        let mut fits = solvers[0].fits(0);
+        fits.iter_mut().for_each(|fit| fit.rescale(centre, unit));
+        let points = vec![Point::new(lambda, self.response, &self.resampling.weights[0], &scores)];
+        Curve { points, best: 0, scores, fits, unconverged: solvers.iter().any(|solver| !solver.converged) }
+    }
+
     /// The fit on all cells at a curve's best λ, to the limit of `f32`, in the response's own units.
     pub fn final_fits(&self, cut: usize, curve: &Curve) -> Vec<Fit> {
         let block = Block::new(self.design, self.response, &self.resampling.weights[..1], self.options.alpha);

@@ -8,14 +8,11 @@ use super::{
     Fit,
     block::Block,
     newton::{Output, Penalty, Term},
-    response::LARGEST_SCORE,
+    odds::Odds,
     scan::{STRONG, Scanner},
 };
 use crate::{
-    numeric::{
-        elementary::exp,
-        simd::{LANES, Lanes, Load, Simd},
-    },
+    numeric::simd::{LANES, Lanes, Load, Simd},
     with_simd,
 };
 
@@ -26,6 +23,7 @@ const RESOLUTION: f32 = 1e-7;
 const MOST_ROUNDS: usize = 300;
 /// A Newton step solves its quadratic model until this share of the violation is left.
 const STEP_REMAINDER: f32 = 0.15;
+const BOLDNESS: f32 = 1.5;
 
 /// Serves a run of cuts for as long as they have the same solution, which is until a predictor
 /// that only some of them have wants in.
@@ -36,8 +34,6 @@ pub(super) struct Solver<'a> {
     outputs: Vec<Output>,
     /// Each serves a few outputs.
     scanners: Vec<Scanner>,
-    /// For a multinomial model, each class's exp(score).
-    odds: Vec<Vec<Lanes>>,
     /// The last two values of λ solved for, latest first.
     lambdas: [Option<f32>; 2],
 
@@ -52,7 +48,6 @@ impl<'a> Solver<'a> {
             cuts: 0..block.design.cuts,
             outputs: (0..count).map(|index| Output::new(block, index)).collect(),
             scanners: Scanner::for_outputs(block),
-            odds: vec![vec![Lanes::splat(1.0); block.weights.len()]; if count > 1 { count } else { 0 }],
             lambdas: [None; 2],
 
             converged: true,
@@ -193,47 +188,45 @@ impl<'a> Solver<'a> {
         for output in &mut self.outputs {
             output.rescore(simd, self.block);
         }
-        for index in 0..self.odds.len() {
-            self.update_odds(simd, index);
-        }
     }
 
     /// Solves on the working sets. With the others held still, each class of a multinomial model is
     /// a two-class problem, so the classes take turns until none needs to move.
     fn descend(&mut self, penalty: Penalty, tolerance: f32) {
-        let count = self.outputs.len();
-        let mut rivals = Rivals::new(&self.odds);
-        let mut at_rest = 0;
+        let (count, mut at_rest) = (self.outputs.len(), 0);
+        let mut odds = (count > 1).then(|| Odds::new(count, self.block.weights.len()));
         with_simd!(|simd| {
+            if let Some(odds) = &mut odds {
+                for output in &self.outputs {
+                    odds.update(simd, output.index, &output.scores);
+                }
+            }
             for turn in 0..MOST_ROUNDS * count {
-                let index = turn % count;
-                let rivals = if count > 1 { Some(rivals.of(simd, index, &self.odds)) } else { None };
-                let output = &mut self.outputs[index];
+                let (index, output) = (turn % count, &mut self.outputs[turn % count]);
+                let rivals = if let Some(odds) = &mut odds { Some(odds.rivals(simd, index)) } else { None };
                 if count > 1 || turn == 0 {
                     output.evaluate(simd, self.block, rivals);
                 }
                 let violation = output.measure(simd, self.block, penalty);
                 at_rest += 1;
                 if violation > tolerance {
+                    // Classes can move together almost for free, which by turns they find only slowly. Near `f32`'s
+                    // resolution, longer steps would only magnify the rounding.
+                    if count > 1 && turn >= 2 * count && violation > 10.0 * RESOLUTION {
+                        output.embolden(simd, BOLDNESS);
+                    }
                     output.step(simd, self.block, rivals, penalty, tolerance.max(violation * STEP_REMAINDER));
                     at_rest = 0;
-                }
-                if count > 1 {
-                    self.update_odds(simd, index);
                 }
                 if at_rest == count {
                     break;
                 }
+                if let Some(odds) = &mut odds {
+                    odds.update(simd, index, &output.scores);
+                }
             }
         });
         self.converged &= at_rest == count;
-    }
-
-    #[inline(always)]
-    fn update_odds<S: Simd>(&mut self, simd: S, class: usize) {
-        for (odds, score) in self.odds[class].iter_mut().zip(&self.outputs[class].scores) {
-            *odds = simd.load(*score).clamp_size(simd.splat(LARGEST_SCORE)).map(exp).lanes;
-        }
     }
 
     /// Returns to the scanners the terms that no lane uses or is about to.
@@ -263,40 +256,5 @@ impl<'a> Solver<'a> {
             Fit::from_stored(self.block.design, output.intercept[lane].into(), terms)
         };
         self.outputs.iter().map(fit).collect()
-    }
-}
-
-/// For the classes in turn, the summed odds of all the others. Taking a class's own from a total would lose the digits.
-struct Rivals {
-    /// Of the classes that have had their turn in this round.
-    earlier: Vec<Lanes>,
-    /// For each class, of those after it; and once it has had its turn, of all the others.
-    later: Vec<Vec<Lanes>>,
-}
-
-impl Rivals {
-    fn new(odds: &[Vec<Lanes>]) -> Self {
-        let zeros = vec![Lanes::ZERO; odds.first().map_or(0, Vec::len)];
-        Self { later: vec![zeros.clone(); odds.len()], earlier: zeros }
-    }
-
-    #[inline(always)]
-    fn of<S: Simd>(&mut self, simd: S, class: usize, odds: &[Vec<Lanes>]) -> &[Lanes] {
-        if class == 0 {
-            self.earlier.fill(Lanes::ZERO);
-            self.later[odds.len() - 1].fill(Lanes::ZERO);
-            for next in (1..odds.len()).rev() {
-                let [own, after] = self.later.get_disjoint_mut([next - 1, next]).expect("two classes");
-                for ((own, after), odds) in own.iter_mut().zip(after).zip(&odds[next]) {
-                    *own = (simd.load(*after) + *odds).lanes;
-                }
-            }
-        } else {
-            for ((sum, earlier), odds) in self.later[class].iter_mut().zip(&mut self.earlier).zip(&odds[class - 1]) {
-                *earlier = (simd.load(*earlier) + *odds).lanes;
-                *sum = (simd.load(*sum) + *earlier).lanes;
-            }
-        }
-        &self.later[class]
     }
 }

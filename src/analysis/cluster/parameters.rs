@@ -23,7 +23,7 @@ pub struct Parameters {
     pub batch: Option<String>,
     /// A column of known classes. It only scores the clusterings, and never steers them.
     pub truth: Option<String>,
-    /// The number of principal components, or how to choose it. `auto` is 25, or 20 as published.
+    /// The number of principal components, or how to choose it. `auto` is 25, or up to 100 for many types; 20 as published.
     #[schema(inline)]
     pub pcs: Option<ComponentCount>,
     /// The number of most variable genes to use, or `all`. By default 5,000, or all as published.

@@ -20,12 +20,16 @@ use crate::{
         simd::{LANES, Load, sum_over},
         statistics::order,
     },
-    preprocess::{Expression, GeneValues, Jackstraw, MOST_JACKSTRAW_CELLS, Operator, elbow, sums_by_group},
+    preprocess::{Expression, GeneValues, Jackstraw, Operator, Pca, elbow, is_still_falling, sums_by_group},
     with_simd,
 };
 
 const VARIABLE_GENES: usize = 5000;
 const COMPONENTS: usize = 25;
+/// Many types need many components, so `auto` doubles them while they have not yet reached the noise, and there is data enough.
+const MOST_COMPONENTS: usize = 100;
+const CELLS_FOR_A_COMPONENT: usize = 50;
+const GENES_FOR_A_COMPONENT: usize = 10;
 const PAPERS_COMPONENTS: usize = 20;
 const ELBOW_RANGE: usize = 50;
 const JACKSTRAW_RANGE: usize = 30;
@@ -156,63 +160,24 @@ impl Scorer<'_> {
 
         run.progress.stage("principal components", 0.1..0.3);
         let columns: Vec<&Column> = prepared.columns.iter().collect();
-        let (mut operator, most) = (Operator::new(&columns), (cells.len() - 1).min(columns.len()));
-        let effort = if parameters.is_paper() { EXACT } else { ENOUGH };
-        let range = match parameters.pcs.unwrap_or(ComponentCount::Auto) {
-            ComponentCount::Number(count) => count,
-            ComponentCount::Auto if parameters.is_paper() => PAPERS_COMPONENTS,
-            ComponentCount::Auto => COMPONENTS,
-            ComponentCount::Elbow => ELBOW_RANGE,
-            ComponentCount::Jackstraw => JACKSTRAW_RANGE,
-        };
-        let first = operator.pca(self.within(run, range, most), effort, seed);
-        let jackstraw = (parameters.pcs == Some(ComponentCount::Jackstraw)).then(|| {
-            run.progress.stage("jackstraw", 0.15..0.3);
-            let kept = sorted_sample(&mut generator(seed, "jackstraw sample", 0), cells.len(), MOST_JACKSTRAW_CELLS);
-            let fewer: Vec<Column> =
-                columns.par_iter().filter(|_| kept.len() < cells.len()).map(|column| column.select(&kept)).collect();
-            Jackstraw::new(
-                &if fewer.is_empty() { columns.clone() } else { fewer.iter().collect() },
-                first.sds.len(),
-                seed,
-            )
-        });
-        let rank = first.sds.iter().filter(|&&sd| sd > 1e-4 * first.sds[0]).count().max(1);
-        let chosen = match (parameters.pcs, &jackstraw) {
-            (_, Some(jackstraw)) => jackstraw.significant(),
-            (Some(ComponentCount::Elbow), _) => elbow(&first.sds),
-            _ => rank,
-        };
-        if chosen < FEWEST_POINTS.min(rank) {
-            run.note(
-                "more_pcs",
-                format!(
-                    "The rule for `pcs` chose {chosen}; {} were kept, since a curve needs some points.",
-                    FEWEST_POINTS.min(rank)
-                ),
-            );
-        }
-        let count = chosen.max(FEWEST_POINTS).min(rank);
-        let mut loadings = vec![first.loadings.slice(s![..count, ..]).to_owned()];
-        let mut scores = vec![first.scores.slice(s![.., ..count]).as_standard_layout().into_owned()];
-        let mut sds = first.sds;
-
-        if !parameters.is_paper() && self.recipe.reweight {
-            let batches: Option<Vec<usize>> =
-                self.batch_of.map(|batch_of| learnt.iter().map(|&place| batch_of[place]).collect());
-            let guide = batches.map_or_else(|| scores[0].clone(), |batches| harmony(scores[0].view(), &batches, seed));
-            let weights = agreement(
-                &columns,
-                &Neighbours::new(unit_rows(centred(guide.view()).view()).view(), usual_count(cells.len()), seed),
-            );
-            if weights.iter().filter(|&&weight| weight > 0.0).count() >= count {
-                operator.weights = weights;
-                let second = operator.pca(count, effort, seed);
-                loadings.push(second.loadings * &operator.weights);
-                scores.push(second.scores);
-                sds = if count == sds.len() { second.sds } else { sds };
+        let (range, most) = match parameters.pcs.unwrap_or(ComponentCount::Auto) {
+            ComponentCount::Number(count) => (count, 0),
+            ComponentCount::Auto if parameters.is_paper() => (PAPERS_COMPONENTS, 0),
+            ComponentCount::Auto => {
+                (COMPONENTS, (cells.len() / CELLS_FOR_A_COMPONENT).min(columns.len() / GENES_FOR_A_COMPONENT))
             }
-        }
+            ComponentCount::Elbow => (ELBOW_RANGE, 0),
+            ComponentCount::Jackstraw => (JACKSTRAW_RANGE, 0),
+        };
+        let (mut operator, mut range) =
+            (Operator::new(&columns), self.within(run, range, (cells.len() - 1).min(columns.len())));
+        let (mut components, jackstraw, sds) = loop {
+            let (components, jackstraw, sds) = self.decompose(run, &mut operator, &learnt, range);
+            range *= 2;
+            if range > most.min(MOST_COMPONENTS) || !is_still_falling(&sds) {
+                break (components, jackstraw, sds);
+            }
+        };
         if cells.len() < all.len() {
             drop(operator);
             run.note(
@@ -222,15 +187,62 @@ impl Scorer<'_> {
                     cells.len()
                 ),
             );
-            scores = self.project(&prepared.genes, &loadings);
+            self.project(&prepared.genes, &mut components);
         }
         Ok(Scores {
-            values: scores[scores.len() - 1].clone(),
-            plain: scores.swap_remove(0),
+            values: components[components.len() - 1].scores.clone(),
+            plain: components.swap_remove(0).scores,
             sds,
             genes: prepared.genes.len(),
             jackstraw,
         })
+    }
+
+    /// The components that are kept of `range`, before and then after genes are weighted; and all their standard deviations.
+    fn decompose(
+        &self,
+        run: &mut Run,
+        operator: &mut Operator,
+        learnt: &[usize],
+        range: usize,
+    ) -> (Vec<Pca>, Option<Jackstraw>, Vec<f64>) {
+        let (parameters, seed) = (self.parameters, self.parameters.common.seed);
+        let effort = if parameters.is_paper() { EXACT } else { ENOUGH };
+        operator.weights.fill(1.0);
+        let mut first = operator.pca(range, effort, seed);
+        let jackstraw = (parameters.pcs == Some(ComponentCount::Jackstraw)).then(|| {
+            run.progress.stage("jackstraw", 0.15..0.3);
+            Jackstraw::on_sample(operator.genes, range, seed)
+        });
+        let rank = first.sds.iter().filter(|&&sd| sd > 1e-4 * first.sds[0]).count().max(1);
+        let chosen = match (parameters.pcs, &jackstraw) {
+            (_, Some(jackstraw)) => jackstraw.significant(),
+            (Some(ComponentCount::Elbow), _) => elbow(&first.sds),
+            _ => rank,
+        };
+        let count = chosen.max(FEWEST_POINTS).min(rank);
+        if chosen < count {
+            run.note(
+                "more_pcs",
+                format!("The rule for `pcs` chose {chosen}; {count} were kept, since a curve needs some points."),
+            );
+        }
+        first.loadings = first.loadings.slice(s![..count, ..]).to_owned();
+        first.scores = first.scores.slice(s![.., ..count]).as_standard_layout().into_owned();
+        let (mut sds, mut components) = (first.sds.clone(), vec![first]);
+        if !parameters.is_paper() && self.recipe.reweight {
+            let (plain, cells) = (&components[0].scores, learnt.len());
+            let batches = self.batch_of.map(|batch_of| Vec::from_iter(learnt.iter().map(|&place| batch_of[place])));
+            let guide = batches.map_or_else(|| plain.clone(), |batches| harmony(plain.view(), &batches, seed));
+            let neighbours = Neighbours::new(unit_rows(centred(guide.view()).view()).view(), usual_count(cells), seed);
+            operator.weights = agreement(operator.genes, &neighbours);
+            if operator.weights.iter().filter(|&&weight| weight > 0.0).count() >= count {
+                let second = operator.pca(count, effort, seed);
+                sds = if count == range { second.sds.clone() } else { sds };
+                components.push(Pca { loadings: second.loadings * &operator.weights, ..second });
+            }
+        }
+        (components, jackstraw, sds)
     }
 
     fn prepare(&self, run: &mut Run, cells: &[usize]) -> Result<Prepared> {
@@ -274,20 +286,20 @@ impl Scorer<'_> {
         if self.recipe.unit_cells && genes.len() >= 10 { expression.with_unit_cells() } else { expression }
     }
 
-    /// The scores of all cells on each set of loadings, a sample's worth of cells at a time.
-    fn project(&self, genes: &[(usize, f64, f64)], loadings: &[Array2<f64>]) -> Vec<Array2<f64>> {
+    /// Gives the components the scores of all cells, a sample's worth of cells at a time.
+    fn project(&self, genes: &[(usize, f64, f64)], components: &mut [Pca]) {
         let indices: Vec<usize> = genes.iter().map(|gene| gene.0).collect();
-        let mut scores: Vec<Array2<f64>> =
-            loadings.iter().map(|loadings| Array2::zeros((0, loadings.nrows()))).collect();
-        for cells in self.cohort.cells.chunks(SAMPLE / 2) {
+        components
+            .iter_mut()
+            .for_each(|pca| pca.scores = Array2::zeros((self.cohort.cells.len(), pca.loadings.nrows())));
+        for (start, cells) in (0..).step_by(SAMPLE / 2).zip(self.cohort.cells.chunks(SAMPLE / 2)) {
             let columns = columns(self.expression(cells, &indices), genes);
             let columns: Vec<&Column> = columns.iter().collect();
             let operator = Operator::new(&columns);
-            for (scores, loadings) in scores.iter_mut().zip(loadings) {
-                scores.append(Axis(0), operator.to_cells(loadings.view()).t()).expect("as many components");
+            for Pca { scores, loadings, .. } in components.iter_mut() {
+                scores.slice_mut(s![start..start + cells.len(), ..]).assign(&operator.to_cells(loadings.view()).t());
             }
         }
-        scores.into_iter().map(|scores| scores.as_standard_layout().into_owned()).collect()
     }
 }
 

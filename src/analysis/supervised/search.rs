@@ -14,7 +14,7 @@ use crate::{
     grouping::Group,
     numeric::column::Column,
     progress::Progress,
-    regression::{Curve, Design, Estimate, Search, SearchOptions},
+    regression::{Curve, Design, Estimate, Fit, Search, SearchOptions},
 };
 
 /// A baseline has a handful of predictors, and needs next to no penalty.
@@ -136,10 +136,10 @@ impl Searcher<'_> {
         let level = self.study.level(shared.stratum);
         let final_model = || {
             let fits = match self.tuning.learner {
-                Learner::ElasticNet => {
-                    searching(&task, &grouped.design(&task.covariate_columns), &options).final_fits(cut, curve)
+                Learner::ElasticNet if shared.sample.is_none() => {
+                    searching(&task, &design, &options).final_fits(cut, curve)
                 }
-                Learner::Centroids => curve.fits.clone(),
+                _ => curve.fits.clone(),
             };
             let (coefficients, names) = (Coefficients::new(&task, grouped, &fits), &self.study.cohort.dataset.genes);
             let describe = || portable::describe(names, &searched, &shared.grouped.genes, &coefficients, level.clone());
@@ -196,21 +196,29 @@ impl Searcher<'_> {
         }
     }
 
-    /// The chosen groups on all cells, cross-validated along a few steps down to the chosen λ.
+    /// The chosen groups on all cells, cross-validated at the chosen λ. The curve's fits are final.
     fn refit(&self, shared: &Shared, whole: &Task, cut: usize, searched: &Curve) -> (GeneGroups, Curve) {
         let genes = self.study.cohort.expression_of(&whole.cells, &shared.grouped.genes.genes).standardise();
         let groups = shared.grouped.at(cut).map(|group| Group { members: group.members.clone(), cuts: 0..1 }).collect();
         let grouped = GeneGroups::new(genes, groups, 1);
-        let mut lambdas: Vec<f64> =
-            searched.points[..=searched.best].iter().rev().step_by(8).map(|point| point.lambda).collect();
-        lambdas.reverse();
-        if self.tuning.learner == Learner::Centroids {
-            // Distances are in standard errors, which shrink as cells are added.
-            let growth = (whole.cells.len() as f64 / shared.grouped.genes.columns[0].cells() as f64).sqrt();
-            lambdas.iter_mut().for_each(|threshold| *threshold *= growth);
-        }
-        let options = SearchOptions { lambdas: Some(lambdas), ..self.tuning.options(self.study.question) };
-        let curve = self.cross_validate(whole, &grouped.design(&whole.covariate_columns), &options, |_| {}).remove(0);
+        let (design, lambda) = (grouped.design(&whole.covariate_columns), searched.best_point().lambda);
+        // Distances between centroids are in standard errors, which shrink as cells are added.
+        let growth = (whole.cells.len() as f64 / shared.grouped.genes.columns[0].cells() as f64).sqrt();
+        let options =
+            SearchOptions { lambdas: Some(vec![lambda * growth]), ..self.tuning.options(self.study.question) };
+        let search = searching(whole, &design, &options);
+        let curve = match self.tuning.learner {
+            Learner::Centroids => search.run_centroids(whole.classes.len()).remove(0),
+            Learner::ElasticNet => {
+                // The sample's covariates may lack some levels, so only its groups carry over.
+                let kept = Vec::from_iter(
+                    (0..shared.grouped.groups.len()).filter(|&group| shared.grouped.groups[group].cuts.contains(&cut)),
+                );
+                let renumbered = |&(group, weight): &(usize, f64)| Some((kept.binary_search(&group).ok()?, weight));
+                let near = |fit: &Fit| Fit { terms: fit.terms.iter().filter_map(renumbered).collect(), ..*fit };
+                search.run_from(&Vec::from_iter(searched.fits.iter().map(near)), lambda)
+            }
+        };
         (grouped, curve)
     }
 
