@@ -34,10 +34,10 @@ def multiply(database: Path) -> None:
     connection.close()
 
 
-def poll(server: Server, job: str) -> str:
+def poll(server: Server, job: str, *flags: Word) -> str:
     header, address = f"Authorization: Bearer {server.token}", f"{server.address}/v1/jobs/{job}"
-    output = execute("wrk", "-t1", "-c32", "-d5s", "--latency", "-H", header, address).output
-    found = re.search(r"99%\s+(\S+).*Requests/sec:\s+(\d+)", output, re.DOTALL)
+    output = execute("wrk", "-t1", "-c32", "-d5s", "--latency", *flags, "-H", header, address).output
+    found = re.search(r"\n\s+99%\s+(\S+).*Requests/sec:\s+(\d+)", output, re.DOTALL)
     if not found or "Non-2xx" in output:
         raise RuntimeError(output)
     return f"{int(found[2]):,} a second, p99 {found[1]}"
@@ -72,14 +72,14 @@ def service(bench: Bench) -> None:
         slow = {"kind": "cluster", "dataset": large, "method": "all", "k": 30, "starts": 5000}
         jobs = [server.call("/v1/jobs", slow)["id"] for _ in range(6)]
         time.sleep(1)
-        for title, job in [
-            ("a stored", "00000000-0000-7000-8000-00000000c350"),
-            ("a running", jobs[0]),
-            ("a queued", jobs[-1]),
-        ]:
+        script = bench.scratch / "any.lua"
+        path = f'string.format("/v1/jobs/00000000-0000-7000-8000-%012x", math.random({STORED}) - 1)'
+        script.write_text(f"request = function() return wrk.format(nil, {path}) end")
+        rows.append(["Polls of stored jobs at random, workers busy", poll(server, "", "-s", script)])
+        for title, job in [("a running", jobs[0]), ("a queued", jobs[-1])]:
             rows.append([f"Polls of {title} job, workers busy", poll(server, job)])
         streams = [open_stream(server, jobs[0]) for _ in range(STREAMS)]
-        rows.append([f"The same with {STREAMS} event streams open", poll(server, jobs[0])])
+        rows.append([f"Polls at random, with {STREAMS} event streams open", poll(server, "", "-s", script)])
         for job in reversed(jobs):
             server.call(f"/v1/jobs/{job}/cancel", {})
         rows.append(["Streams that heard the job's end", sum(hears(stream, b"cancelled") for stream in streams)])

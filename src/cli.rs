@@ -55,7 +55,10 @@ fn dispatch() -> Result<()> {
         Some(("study", matches)) => study::main(matches),
         Some(("inspect", matches)) => inspect::main(matches),
         _ => match Service::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
-            Service::Serve(serve) => in_runtime(serve.main()),
+            Service::Serve(serve) => {
+                crate::jobs::stay_prompt();
+                in_runtime(serve.main())
+            }
             Service::Administration(command) => in_runtime(command.main()),
             Service::Work { attempt, supervised } => crate::jobs::worker::main(&attempt, supervised),
             Service::Openapi => {

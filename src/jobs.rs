@@ -3,6 +3,7 @@
 mod board;
 mod local;
 mod memory;
+mod priority;
 mod scheduler;
 mod slurm;
 mod supervisor;
@@ -13,6 +14,7 @@ use std::{sync::Arc, time::Duration};
 
 pub use board::{Board, Listener};
 pub use memory::machine_memory;
+pub use priority::stay_prompt;
 use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 pub use work::{Addition, Recipe, Work};

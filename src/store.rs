@@ -33,7 +33,7 @@ use crate::error::{Code, Error, Result};
 
 const DATABASE: &str = "coterie.sqlite";
 const READERS: u32 = 4;
-const POLLERS: usize = 8;
+const POLLERS: usize = 4;
 
 #[derive(Clone)]
 pub struct Store {

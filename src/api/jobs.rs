@@ -33,7 +33,7 @@ use crate::{
     store::{Listing, Owner, Role, Status, Submission, Task},
 };
 
-/// An event stream looks again this often in any case, since a queue moves without news of each job in it.
+/// An event stream looks again this often or a little sooner, since a queue moves without news of each job in it.
 const STREAM_REFRESH: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, ToSchema)]
@@ -253,7 +253,8 @@ fn events(api: Arc<Api>, owner: Owner, id: String) -> impl Stream<Item = Result<
                 let watched = [id.as_str(), &job.dataset];
                 tokio::select! {
                     () = listener.news_of(&watched) => {}
-                    () = tokio::time::sleep(STREAM_REFRESH) => {}
+                    // Streams that were opened together must not all wake together.
+                    () = tokio::time::sleep(STREAM_REFRESH.mul_f64(rand::random_range(0.5..1.0))) => {}
                     () = api.pool.stopped() => return None,
                 }
             }

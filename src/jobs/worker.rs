@@ -101,8 +101,7 @@ fn carry_out(attempt: &Path) -> Result<()> {
 
 /// Applies the limits on threads, memory and time.
 fn confine(order: &Order) -> Result<()> {
-    // Requests must be answered promptly however busy the workers are. A failure here only loses that.
-    let _ = rustix::process::nice(10);
+    super::priority::give_way();
     // This limit counts the heap, and not the files that are mapped for reading.
     let limit = Some(order.memory_limit.min(rustix::process::getrlimit(Resource::Data).maximum.unwrap_or(u64::MAX)));
     rustix::process::setrlimit(Resource::Data, Rlimit { current: limit, maximum: limit }).map_err(Error::internal)?;

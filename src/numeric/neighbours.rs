@@ -64,12 +64,14 @@ pub fn nearest_among(columns: &[&Column], signs: Signs, count: usize, floor: f32
     };
     // The fullest batches cost the most, and go first.
     (0..by_size.len()).step_by(BATCH).rev().par_bridge().for_each(|start| {
-        let (sparser, queries) = by_size[..by_size.len().min(start + BATCH)].split_at(start);
-        let search = Search { signs, count, floor };
-        let within = search.batch::<4>(queries, queries, |_| f32::INFINITY, |_, _| {});
-        let below = search.batch::<4>(queries, sparser, |id| f32::from_bits(bars[id].load(Relaxed)), offer);
-        for ((&(id, _), within), below) in queries.iter().zip(within).zip(below) {
-            within.into_iter().chain(below).for_each(|neighbour| offer(id, neighbour));
+        let targets = &by_size[..by_size.len().min(start + BATCH)];
+        // Within the batch, each pair is met from both sides anyway.
+        let bar = |place: usize| {
+            if place < start { f32::from_bits(bars[targets[place].0].load(Relaxed)) } else { f32::INFINITY }
+        };
+        let found = Search { signs, count, floor }.batch::<4>(&targets[start..], targets, bar, offer);
+        for (&(id, _), list) in targets[start..].iter().zip(found) {
+            list.into_iter().for_each(|neighbour| offer(id, neighbour));
         }
     });
     lists.into_iter().map(|list| list.into_inner().unwrap()).collect()
@@ -82,7 +84,7 @@ struct Search {
 }
 
 impl Search {
-    /// The queries' lists. A target is also offered each query whose similarity beats the target's own bar.
+    /// The queries' lists. A target is also offered each query whose similarity beats the bar of its place.
     fn batch<const N: usize>(
         &self,
         queries: &[(usize, &Column)],
@@ -96,11 +98,11 @@ impl Search {
         // What a similarity must beat to enter each list.
         let mut bars = [Lanes::splat(f32::INFINITY); N];
         (0..queries.len()).for_each(|query| bars[query / LANES][query % LANES] = self.floor);
-        for targets in targets.chunks(TARGETS_AT_ONCE) {
+        for (first, targets) in (0..).step_by(TARGETS_AT_ONCE).zip(targets.chunks(TARGETS_AT_ONCE)) {
             let products = products(&Vec::from_iter(targets.iter().map(|target| target.1)), &by_cell);
             with_simd!(|simd| {
-                for (&(id, _), products) in targets.iter().zip(&products) {
-                    let own_bar = bar_of_target(id);
+                for (place, (&(id, _), products)) in (first..).zip(targets.iter().zip(&products)) {
+                    let own_bar = bar_of_target(place);
                     for (block, products) in products.iter().enumerate() {
                         let products = simd.load(*products);
                         let products = if self.signs == Signs::Free { products.abs() } else { products };

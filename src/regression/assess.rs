@@ -230,9 +230,10 @@ impl Losses {
             let (sum, total) = units
                 .clone()
                 .fold((0.0, 0.0), |(sum, total), (d, count, weight)| (sum + count * d, total + count * weight));
-            let squares: f64 = units.map(|(d, count, weight)| count * (d - weight * sum / total).powi(2)).sum();
+            let mean = sum / total;
+            let squares: f64 = units.map(|(d, count, weight)| count * (d - weight * mean).powi(2)).sum();
             sum <= (squares * counts.len() as f64 / (counts.len() as f64 - 1.0)).sqrt()
         };
-        self.rows.iter().rev().map(least).find(is_as_good).unwrap_or(best)
+        self.rows.iter().rev().map(least).find(|row| totals[*row] == totals[best] || is_as_good(row)).unwrap_or(best)
     }
 }

@@ -73,7 +73,7 @@ impl Curve {
         let [.., before, last] = &self.points[..] else { return 1 };
         let steepness = (last.deviance / before.deviance).ln() / (last.lambda / before.lambda).ln();
 
-        (1 + (7.0 * steepness) as usize).min(4)
+        (1 + (7.0 * steepness) as usize).min(6)
     }
 
     /// Whether the loss has been above its best for long enough, and far enough, to give up on.
