@@ -109,3 +109,15 @@ pub struct InputFile {
     pub name: String,
     pub sha256: String,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_note_is_given_once_and_names_its_parts_unless_it_holds_for_all() {
+        let notes = [Note::new("a", "Everywhere."), Note::new("b", "Here.")];
+        let parts = [("T", &notes[..]), ("B", &notes[..1]), ("NK", &notes[..])];
+        assert_eq!(Note::of_parts(parts.into_iter(), 5), [notes[0].clone(), Note::new("b", "T, NK: Here.")]);
+    }
+}

@@ -8,7 +8,7 @@ mod pca;
 mod pool;
 mod quality;
 
-pub use dimension::{Jackstraw, elbow, is_still_falling};
+pub use dimension::{Jackstraw, elbow, is_above_noise, is_still_falling};
 pub use expression::{Expression, GeneValues, Standardised};
 pub use flags::gene_flag;
 pub use moments::{Sums, sums_by_group};

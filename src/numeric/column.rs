@@ -154,6 +154,11 @@ impl Column {
         }
     }
 
+    /// With the number of cells as divisor.
+    pub fn variance(&self) -> f64 {
+        self.values.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>() / self.cells as f64 - self.offset.powi(2)
+    }
+
     /// Every cell's centred value.
     pub fn to_dense(&self) -> Vec<f32> {
         let mut dense = vec![-self.offset as f32; self.cells];

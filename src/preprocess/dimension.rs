@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
-use super::Operator;
+use super::{Operator, Pca};
 use crate::numeric::{
     column::Column,
     dense::product,
@@ -31,6 +31,17 @@ pub fn elbow(sds: &[f64]) -> usize {
 /// Whether the last two fifths of the standard deviations fall by more than those of noise do, which is about a tenth.
 pub fn is_still_falling(sds: &[f64]) -> bool {
     sds[sds.len() * 3 / 5] > 1.2 * sds[sds.len() - 1]
+}
+
+/// Whether even the last component has more variance than the genes' leftovers could give if they were independent.
+/// Many types that are equally distinct make such a plateau.
+pub fn is_above_noise(genes: &[&Column], pca: &Pca) -> bool {
+    let (cells, variances) = (genes[0].cells() as f64, ndarray::aview1(&pca.sds[..pca.loadings.nrows()]).pow2());
+    let explained = pca.loadings.pow2().t().dot(&variances);
+    let leftover = |(gene, explained): (&&Column, &f64)| (gene.variance() - explained).max(0.0);
+    let leftovers: Vec<f64> = genes.par_iter().zip(explained.as_slice().expect("a new array")).map(leftover).collect();
+    let edge = (leftovers.iter().sum::<f64>() / cells).sqrt() + leftovers.iter().copied().fold(0.0, f64::max).sqrt();
+    variances[variances.len() - 1] > edge * edge
 }
 
 /// Seurat's form of the jackstraw (Chung and Storey 2015), for each component.

@@ -203,7 +203,10 @@ impl<'a> Solver<'a> {
             }
             for turn in 0..MOST_ROUNDS * count {
                 let (index, output) = (turn % count, &mut self.outputs[turn % count]);
-                let rivals = if let Some(odds) = &mut odds { Some(odds.rivals(simd, index)) } else { None };
+                let rivals = odds.as_mut().map(
+                    #[inline(always)]
+                    |odds| odds.rivals(simd, index),
+                );
                 if count > 1 || turn == 0 {
                     output.evaluate(simd, self.block, rivals);
                 }

@@ -128,3 +128,17 @@ fn a_shape_past_the_limits_is_refused() {
         assert_refused(import_one(bytes), Code::TooLarge, &["limit"]);
     }
 }
+
+#[test]
+fn chunks_larger_than_the_file_could_hold_are_refused_before_room_is_made() {
+    let bytes = h5ad(AnnData::default(), |file| {
+        file.root_group()
+            .new_dataset::<f32>()
+            .shape([2, 3])
+            .max_shape(&[None, Some(3)])
+            .chunk(&[1 << 27, 3])
+            .create("X")
+            .unwrap();
+    });
+    assert_refused(import_one(bytes), Code::BadFile, &["claims chunks"]);
+}

@@ -24,6 +24,31 @@ fn the_default_finds_the_classes_with_their_markers_and_a_functional_clustering_
 }
 
 #[test]
+fn forty_types_get_the_components_that_they_need() {
+    let cells = Cells::new(6, 2600, 600, |cell, gene| if gene / 10 == cell % 40 { 8.0 } else { 1.0 });
+    let job = cells.with("label", |cell| cell % 40).write().run("cluster --truth label --embedding pca");
+    assert!(job.result["pcs"] == 50 && number(&clusterings(&job)[0]["ari"]) > 0.97, "{}", job.result["pcs"]);
+}
+
+#[test]
+fn with_k_given_small_islands_do_not_push_large_types_together() {
+    // Two of the three types are close, and 44 cells form two islands far from everything.
+    let class = |cell: usize| if cell < 44 { 3 + cell % 2 } else { cell % 3 };
+    let factor = |cell: usize, gene: usize| match (class(cell), gene / 10) {
+        (0 | 1, block) if block == class(cell) => 2.5,
+        (own @ 2.., block) if block == own => 12.0,
+        _ => 1.0,
+    };
+    let files = Cells::new(7, 2000, 200, factor).with("label", class).write();
+    let job = files.run("cluster --method auto,leiden --k 3 --truth label --embedding pca");
+    assert!(
+        clusterings(&job).iter().all(|own| own["k"] == 3 && number(&own["ari"]) > 0.85),
+        "{}",
+        job.result["clusterings"]
+    );
+}
+
+#[test]
 fn a_single_cloud_has_no_clear_structure() {
     let job = Cells::new(2, 500, 400, |_, _| 1.0).with("label", |cell| cell % 2).write().run("cluster");
     assert!(job.result["k"] == 1 && job.result["clear_structure"] == false && job.note("no_clear_structure").is_some());

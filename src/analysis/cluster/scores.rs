@@ -20,7 +20,9 @@ use crate::{
         simd::{LANES, Load, sum_over},
         statistics::order,
     },
-    preprocess::{Expression, GeneValues, Jackstraw, Operator, Pca, elbow, is_still_falling, sums_by_group},
+    preprocess::{
+        Expression, GeneValues, Jackstraw, Operator, Pca, elbow, is_above_noise, is_still_falling, sums_by_group,
+    },
     with_simd,
 };
 
@@ -174,7 +176,9 @@ impl Scorer<'_> {
         let (mut components, jackstraw, sds) = loop {
             let (components, jackstraw, sds) = self.decompose(run, &mut operator, &learnt, range);
             range *= 2;
-            if range > most.min(MOST_COMPONENTS) || !is_still_falling(&sds) {
+            if range > most.min(MOST_COMPONENTS)
+                || !(is_still_falling(&sds) || is_above_noise(&columns, &components[0]))
+            {
                 break (components, jackstraw, sds);
             }
         };

@@ -58,7 +58,7 @@ pub struct Tuning {
     /// The lasso's share of the penalty; the rest is ridge.
     #[schema(minimum = 0, maximum = 1)]
     pub alpha: f64,
-    /// The penalties to try. By default 34 (100 as published), down from the smallest that selects nothing.
+    /// The penalties to try. By default up to 34 (100 as published), down from the smallest that selects nothing.
     pub lambdas: Vec<f64>,
     /// The heights (1 minus the correlation) at which to cut the tree of genes. By default seven, from 0.01 to 0.5.
     pub cuts: Vec<f64>,

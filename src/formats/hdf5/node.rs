@@ -14,13 +14,16 @@ pub struct Hdf5File<'a> {
     pub name: &'a str,
     pub path: &'a Path,
     file: H5File,
+    /// In bytes: more than the whole file could unpack to.
+    largest_chunk: u64,
 }
 
 impl<'a> Hdf5File<'a> {
     pub fn open(path: &'a Path, name: &'a str) -> Result<Self> {
         // Locks are not available on many cluster file systems.
         let file = H5File::options().no_locking().open(path).map_err(|cause| damaged(name, cause))?;
-        Ok(Self { name, path, file })
+        let largest_chunk = std::fs::metadata(path)?.len().saturating_mul(limits::MAX_PACKING_RATIO).max(64 << 20);
+        Ok(Self { name, path, file, largest_chunk })
     }
 
     pub fn root(&self) -> Node<'_> {
@@ -89,6 +92,15 @@ impl<'a> Node<'a> {
                 let is_virtual = self.checked(array.storage_layout())? == StorageLayout::Virtual;
                 if is_virtual || !self.checked(array.external_files())?.is_empty() {
                     return elsewhere();
+                }
+                // The library makes room for a whole chunk before it looks at it.
+                let chunk = array
+                    .chunk_dims()
+                    .unwrap_or_default()
+                    .into_iter()
+                    .fold(array.element_size() as u64, u64::saturating_mul);
+                if chunk > self.file.largest_chunk {
+                    return Err(self.fault(format!("`{name}` claims chunks of {chunk} bytes")));
                 }
                 Object::Array(array)
             }
