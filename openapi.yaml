@@ -898,7 +898,7 @@ paths:
                     type: array
                     items:
                       type: number
-                    description: The penalties to try. By default 34 (100 as published), down from the smallest that selects nothing.
+                    description: The penalties to try. By default up to 34 (100 as published), down from the smallest that selects nothing.
                   cuts:
                     type: array
                     items:
@@ -1015,7 +1015,7 @@ paths:
                     type: array
                     items:
                       type: number
-                    description: The penalties to try. By default 34 (100 as published), down from the smallest that selects nothing.
+                    description: The penalties to try. By default up to 34 (100 as published), down from the smallest that selects nothing.
                   cuts:
                     type: array
                     items:
@@ -1420,7 +1420,7 @@ paths:
                     type: array
                     items:
                       type: number
-                    description: The penalties to try. By default 34 (100 as published), down from the smallest that selects nothing.
+                    description: The penalties to try. By default up to 34 (100 as published), down from the smallest that selects nothing.
                   cuts:
                     type: array
                     items:
@@ -1552,7 +1552,7 @@ paths:
                     type: array
                     items:
                       type: number
-                    description: The penalties to try. By default 34 (100 as published), down from the smallest that selects nothing.
+                    description: The penalties to try. By default up to 34 (100 as published), down from the smallest that selects nothing.
                   cuts:
                     type: array
                     items:
@@ -1729,7 +1729,7 @@ paths:
                     type: array
                     items:
                       type: number
-                    description: The penalties to try. By default 34 (100 as published), down from the smallest that selects nothing.
+                    description: The penalties to try. By default up to 34 (100 as published), down from the smallest that selects nothing.
                   cuts:
                     type: array
                     items:
@@ -2374,7 +2374,7 @@ paths:
                     type: array
                     items:
                       type: number
-                    description: The penalties to try. By default 34 (100 as published), down from the smallest that selects nothing.
+                    description: The penalties to try. By default up to 34 (100 as published), down from the smallest that selects nothing.
                   cuts:
                     type: array
                     items:
