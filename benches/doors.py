@@ -28,10 +28,10 @@ def doors(bench: Bench) -> None:
     with serve(bench.scratch / "data") as server:
         for title, data in (real | {title: simulated(bench, title) for title in SHAPES}).items():
             question = {"label": "condition", "by": "label"} if "`by`" in title else {"label": "label"}
-            kinds = {kind: question for kind in ["predict", "markers", "panel"]} | {"group": {}, "cluster": {}}
             reading = execute(COTERIE, "inspect", data, "--cells", data / "cells.csv").wall
             files = [*(f"matrix=@{file}" for file in data.glob("*.gz")), f"cells=@{data}/cells.csv"]
-            for kind, given in (kinds | {"apply": {}}).items():
+            for kind in ["predict", "markers", "panel", "group", "cluster", "apply"]:
+                given = question if kind in ("predict", "markers", "panel") else {}
                 flags = [f"--{name}={value}" for name, value in given.items()]
                 fields = [f"{name}={value}" for name, value in given.items()]
                 if kind == "apply":

@@ -8,3 +8,4 @@ pub mod neighbours;
 pub mod random;
 pub mod simd;
 pub mod statistics;
+pub mod threads;

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use crate::{
     analysis::fields::{self, Field},
     dataset::Dataset,
-    error::{Error, Result},
+    error::Result,
     formats::{ImportOptions, Source},
     progress::Progress,
 };
@@ -78,10 +78,8 @@ pub fn sources(matches: &ArgMatches, name: &str) -> Vec<Source> {
     matches.get_many::<PathBuf>(name).into_iter().flatten().map(source).collect()
 }
 
-/// Sizes the pool of threads that all the arithmetic runs on.
 pub fn use_threads(matches: &ArgMatches) -> Result<()> {
-    let threads = matches.get_one::<u16>("threads").map_or(0, |&threads| threads.into());
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().map_err(Error::internal)
+    crate::numeric::threads::start(matches.get_one::<u16>("threads").map_or(0, |&threads| threads.into()))
 }
 
 pub fn parse<T: utoipa::ToSchema + serde::de::DeserializeOwned + 'static>(matches: &ArgMatches) -> Result<T> {

@@ -114,7 +114,7 @@ fn confine(order: &Order) -> Result<()> {
         let detail = format!("The job ran past this server's time limit of {} seconds.", time_limit.as_secs_f64());
         conclude(Message::Failed(Error::new(Code::TimedOut, detail)));
     });
-    rayon::ThreadPoolBuilder::new().num_threads(order.threads).build_global().map_err(Error::internal)
+    crate::numeric::threads::start(order.threads)
 }
 
 fn add(dataset: &mut Dataset, addition: &Addition, scratch: &Path) -> Result<()> {

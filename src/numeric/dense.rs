@@ -10,8 +10,6 @@ use faer::{
 use ndarray::{Array2, ArrayView2, LinalgScalar};
 use rayon::prelude::*;
 
-const ROWS_A_TASK: usize = 256;
-
 /// A view in row-major or column-major order, as faer takes it.
 pub fn as_faer<'a, T>(view: ArrayView2<'a, T>) -> MatRef<'a, T> {
     let (rows, columns) = view.dim();
@@ -24,11 +22,13 @@ pub fn as_faer<'a, T>(view: ArrayView2<'a, T>) -> MatRef<'a, T> {
 pub fn product<T: LinalgScalar + ComplexField>(left: ArrayView2<T>, right: ArrayView2<T>) -> Array2<T> {
     let (left, right, columns) = (as_faer(left), as_faer(right), right.ncols());
     let mut result = Array2::zeros((left.nrows(), columns));
+    // Few rows are worth sharing out only if they are long.
+    let rows_a_task = if left.nrows() <= 256 && left.ncols() >= 1024 { 16 } else { 256 };
     let values = result.as_slice_mut().expect("a new array is contiguous");
-    values.par_chunks_mut((ROWS_A_TASK * columns).max(1)).enumerate().for_each(|(task, values)| {
+    values.par_chunks_mut((rows_a_task * columns).max(1)).enumerate().for_each(|(task, values)| {
         let rows = values.len() / columns;
         let out = MatMut::from_row_major_slice_mut(values, rows, columns);
-        matmul(out, Accum::Replace, left.subrows(task * ROWS_A_TASK, rows), right, T::one(), Par::Seq);
+        matmul(out, Accum::Replace, left.subrows(task * rows_a_task, rows), right, T::one(), Par::Seq);
     });
     result
 }

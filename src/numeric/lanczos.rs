@@ -1,7 +1,7 @@
 //! The leading eigenvectors of a large symmetric operator, by block Lanczos with full reorthogonalisation.
 
 use ndarray::{Array2, ArrayView2, Axis, s};
-use rand::Rng;
+use rand::{Rng, SeedableRng, rngs::SmallRng};
 
 use super::{
     dense::{orthonormal_rows, product, symmetric_eigen},
@@ -46,7 +46,7 @@ pub fn leading_eigen(
         basis.append(Axis(0), fresh.view()).expect("rows of one length");
         images.append(Axis(0), block.view()).expect("rows of one length");
         let filled = basis.nrows();
-        projected.slice_mut(s![done..filled, ..filled]).assign(&product(block.view(), basis.t()));
+        projected.slice_mut(s![done..filled, ..filled]).assign(&product(basis.view(), block.t()).t());
         if filled < next_check.min(most) {
             continue;
         }
@@ -54,18 +54,26 @@ pub fn leading_eigen(
         let lower = projected.slice(s![..filled, ..filled]).to_owned();
         let (values, mixtures) = symmetric_eigen(lower.view()).expect("the operator is finite");
         let mixtures = mixtures.slice(s![.., ..count]).t().to_owned();
-        let vectors = product(mixtures.view(), basis.view());
+        let vectors = mix(mixtures.t(), basis.view());
         let has_settled = || {
-            let images = product(mixtures.view(), images.view());
+            let images = mix(mixtures.t(), images.view());
             (0..count).all(|index| {
                 let residual = &images.row(index) - &(&vectors.row(index) * values[index]);
                 residual.dot(&residual).sqrt() <= effort.tolerance * values[index] + 1e-6 * values[0]
             })
         };
         if filled == most || has_settled() {
-            return Eigen { values: values[..count].iter().map(|value| value.max(0.0)).collect(), vectors };
+            return Eigen {
+                values: values[..count].iter().map(|value| value.max(0.0)).collect(),
+                vectors: vectors.as_standard_layout().into_owned(),
+            };
         }
     }
+}
+
+/// For each column of `shares`, that mixture of `rows`. The long side leads in the product, so that threads share it.
+fn mix(shares: ArrayView2<f64>, rows: ArrayView2<f64>) -> Array2<f64> {
+    product(rows.t(), shares).reversed_axes()
 }
 
 /// A random block to start from.
@@ -76,10 +84,11 @@ pub fn random_start(size: usize, random: &mut Generator) -> Array2<f64> {
 fn orthogonalise(mut block: Array2<f64>, basis: ArrayView2<f64>, random: &mut Generator) -> Array2<f64> {
     // Once the operator's range is used up, this little noise supplies new directions.
     let noise = 1e-9 * block.iter().fold(1e-100, |largest: f64, value| largest.max(value.abs()));
-    block = block.mapv(|value| value + noise * (random.random::<f64>() - 0.5));
+    let mut quick = SmallRng::from_rng(random);
+    block.mapv_inplace(|value| value + noise * (quick.random::<f64>() - 0.5));
     for _ in 0..2 {
         if !basis.is_empty() {
-            block -= &product(product(block.view(), basis.t()).view(), basis);
+            block -= &mix(product(basis, block.t()).view(), basis);
         }
     }
     orthonormal_rows(block.view())

@@ -38,7 +38,7 @@ pub fn sums_by_group(
     group_of: impl Fn(usize) -> usize + Sync,
 ) -> Array2<Sums> {
     // Each task has genes of its own, so no sum depends on the number of tasks.
-    let width = matrix.genes().div_ceil(2 * rayon::current_num_threads());
+    let width = matrix.genes().div_ceil(rayon::current_num_threads());
     let sum_tile = |(tile, mut sums): (usize, ArrayViewMut2<Sums>)| {
         // A fresh page that is read before it is written faults twice.
         sums.fill(Sums::default());

@@ -32,30 +32,30 @@ pub struct Operator<'a> {
     pub genes: &'a [&'a Column],
     /// Of the genes' stored values; made when first needed.
     cells: OnceLock<Vec<Column>>,
+    offsets: Vec<f64>,
     /// Each gene is multiplied by this.
     pub weights: Array1<f64>,
 }
 
 impl<'a> Operator<'a> {
     pub fn new(genes: &'a [&'a Column]) -> Self {
-        Self { genes, cells: OnceLock::new(), weights: Array1::ones(genes.len()) }
+        Self {
+            genes,
+            cells: OnceLock::new(),
+            offsets: genes.iter().map(|gene| gene.offset()).collect(),
+            weights: Array1::ones(genes.len()),
+        }
     }
 
     /// Z v for each row v.
     pub fn to_cells(&self, over_genes: ArrayView2<f64>) -> Array2<f64> {
-        let over_genes = &over_genes * &self.weights;
-        let offsets: Array1<f64> = self.genes.iter().map(|gene| gene.offset()).collect();
-        products(&Vec::from_iter(self.cells.get_or_init(|| Column::transpose(self.genes))), over_genes.view())
-            - over_genes.dot(&offsets).insert_axis(Axis(1))
+        let cells = Vec::from_iter(self.cells.get_or_init(|| Column::transpose(self.genes)));
+        products(&cells, over_genes, |gene| (self.weights[gene], self.offsets[gene]), |_| (1.0, 1.0))
     }
 
     /// Zᵀ u for each row u.
     pub fn to_genes(&self, over_cells: ArrayView2<f64>) -> Array2<f64> {
-        let mut products = products(self.genes, over_cells);
-        for (mut row, sum) in products.rows_mut().into_iter().zip(over_cells.sum_axis(Axis(1))) {
-            row.iter_mut().zip(self.genes).for_each(|(product, gene)| *product -= sum * gene.offset());
-        }
-        products * &self.weights
+        products(self.genes, over_cells, |_| (1.0, 1.0), |gene| (self.weights[gene], self.offsets[gene]))
     }
 
     /// Z Zᵀ. Only a few genes at a time are made dense.
@@ -106,17 +106,30 @@ impl<'a> Operator<'a> {
     }
 }
 
-/// The product of each row with each column's stored values.
-fn products(columns: &[&Column], rows: ArrayView2<f64>) -> Array2<f64> {
+/// The product of each row with each column of a matrix whose entry (i, j) is (stored value − aᵢ bⱼ) × vᵢ wⱼ, where
+/// `inner` gives (vᵢ, aᵢ) and `outer` gives (wⱼ, bⱼ).
+fn products(
+    columns: &[&Column],
+    rows: ArrayView2<f64>,
+    inner: impl Fn(usize) -> (f64, f64),
+    outer: impl Fn(usize) -> (f64, f64),
+) -> Array2<f64> {
     let mut result = Array2::zeros((rows.nrows(), columns.len()));
     for (rows, mut result) in rows.axis_chunks_iter(Axis(0), LANES).zip(result.axis_chunks_iter_mut(Axis(0), LANES)) {
-        let mut by_index = vec![Lanes::ZERO; rows.ncols()];
-        for (lane, row) in rows.rows().into_iter().enumerate() {
-            by_index.iter_mut().zip(row).for_each(|(lanes, &value)| lanes[lane] = value as f32);
+        let (mut by_index, mut sums) = (vec![[Lanes::ZERO]; rows.ncols()], [0.0; LANES]);
+        for (index, (values, [lanes])) in rows.columns().into_iter().zip(&mut by_index).enumerate() {
+            let (weight, offset) = inner(index);
+            for ((lane, sum), value) in lanes.0.iter_mut().zip(&mut sums).zip(values) {
+                (*lane, *sum) = ((value * weight) as f32, *sum + value * weight * offset);
+            }
         }
-        let products = all_products(columns, by_index.as_chunks::<1>().0);
-        for (lane, mut row) in result.rows_mut().into_iter().enumerate() {
-            row.iter_mut().zip(&products).for_each(|(value, [lanes])| *value = lanes[lane].into());
+        for (index, (mut values, [lanes])) in
+            result.columns_mut().into_iter().zip(all_products(columns, &by_index)).enumerate()
+        {
+            let (weight, offset) = outer(index);
+            for ((value, lane), sum) in values.iter_mut().zip(lanes.0).zip(sums) {
+                *value = (f64::from(lane) - sum * offset) * weight;
+            }
         }
     }
     result

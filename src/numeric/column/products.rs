@@ -67,17 +67,17 @@ fn add_dense<S: Simd, const N: usize, const WAYS: usize>(
         for start in cells.clone().step_by(RUN) {
             let by_cell = &by_cell[start..cells.end.min(start + RUN)];
             let values: [&[f32]; WAYS] =
-                std::array::from_fn(|way| &columns[places[way.min(places.len() - 1)]].values[start..]);
+                std::array::from_fn(|way| &columns[places[way.min(places.len() - 1)]].values[start..][..by_cell.len()]);
             let mut sums = [[simd.splat(0.0); N]; WAYS];
             for (row, cell) in by_cell.iter().enumerate() {
                 for way in 0..WAYS {
                     add_cell(simd, &mut sums[way], simd.splat(values[way][row]), cell);
                 }
             }
-            let sums = sums.map(|sums| sums.map(|sum| sum.lanes));
-            for (&place, sums) in places.iter().zip(sums) {
+            for way in 0..WAYS {
+                let Some(&place) = places.get(way) else { break };
                 for index in 0..N {
-                    products[place][index] = (simd.load(sums[index]) + products[place][index]).lanes;
+                    products[place][index] = (sums[way][index] + products[place][index]).lanes;
                 }
             }
         }
@@ -93,6 +93,10 @@ fn add_cell<S: Simd, const N: usize>(simd: S, sums: &mut [Vector<S>; N], value: 
 
 /// [`products`] on every thread.
 pub fn all_products<const N: usize>(columns: &[&Column], by_cell: &[[Lanes; N]]) -> Vec<[Lanes; N]> {
-    let share = columns.len().div_ceil(4 * rayon::current_num_threads()).clamp(16, 1024);
-    columns.par_chunks(share).flat_map_iter(|columns| products(columns, by_cell)).collect()
+    let share = columns.len().div_ceil(16 * rayon::current_num_threads()).clamp(24, 1024);
+    let mut all = vec![[Lanes::ZERO; N]; columns.len()];
+    all.par_chunks_mut(share)
+        .zip(columns.par_chunks(share))
+        .for_each(|(own, columns)| own.copy_from_slice(&products(columns, by_cell)));
+    all
 }
