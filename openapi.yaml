@@ -1282,6 +1282,13 @@ paths:
                     type: boolean
                     description: Whether to match symbols even though the data is of another species.
                     default: false
+                  log_base:
+                    type: string
+                    enum:
+                    - ln
+                    - log2
+                    - log10
+                    description: The base of logged values. By default the values decide, or the model's picture of a cell.
                   name:
                     type: string
                     description: A name to know the job by.
@@ -2176,6 +2183,13 @@ paths:
                     type: boolean
                     description: Whether to match symbols even though the data is of another species.
                     default: false
+                  log_base:
+                    type: string
+                    enum:
+                    - ln
+                    - log2
+                    - log10
+                    description: The base of logged values. By default the values decide, or the model's picture of a cell.
                   name:
                     type: string
                     description: A name to know the job by.

@@ -21,6 +21,7 @@ mod options;
 mod orientation;
 mod pairing;
 mod plan;
+mod properties;
 mod r;
 mod sample;
 mod sparse;
@@ -218,14 +219,17 @@ fn count_cells(dataset: &mut Dataset, file: &str) -> Result<()> {
     limits::check(file, (barcodes - empty) as u64, limits::MAX_CELLS, "cells")?;
     let blank = (0..barcodes).filter(|&barcode| dataset.matrix.row(barcode).0.is_empty()).count();
     let (faint, cells) = (empty - blank, barcodes - empty);
-    if faint > 0 || blank > cells && cells > 0 {
+    if faint > 0 || blank > cells && cells > 0 && !dataset.is_targeted() {
         let message = format!(
             "The matrix looks unfiltered: of {barcodes} barcodes, {blank} are empty and {faint} have too few counts to \
              be cells. Jobs drop these empty droplets and keep {cells} cells."
         );
         dataset.annotations.notes.push(Note::new("unfiltered", message));
     } else if blank > 0 && cells > 0 {
-        dataset.annotations.notes.push(Note::new("empty_cells", format!("{blank} cells are empty. Jobs drop them.")));
+        let but =
+            if dataset.is_targeted() { ", but for a panel and its model, to which they are negatives" } else { "" };
+        let message = format!("{blank} cells are empty. Jobs drop them{but}.");
+        dataset.annotations.notes.push(Note::new("empty_cells", message));
     }
     Ok(())
 }

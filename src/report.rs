@@ -127,7 +127,7 @@ pub fn page(outcome: &Outcome, dataset: &Dataset) -> Page {
 fn notes(outcome: &Outcome) -> Section {
     let blocks = vec![Block::List(outcome.notes.iter().take(300).map(|note| quoted(&note.message)).collect())];
     let mut section = Section { blocks, ..Section::new("What was detected, dropped or assumed") };
-    section.text("Every table is in the workbook results.xlsx, and in results.h5ad for Python. figures.zip has every plot as SVG.");
+    section.text("The tables are in the workbook results.xlsx, and in results.h5ad for Python. figures.zip has every plot as SVG.");
     section
 }
 

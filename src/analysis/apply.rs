@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::{
     Common, Pipeline, Run,
     cohort::{Cohort, Exclusion, GeneFloor},
-    portable::{self, Conversion, PortableModel, Scorer, Scoring},
+    portable::{self, Conversion, LogBase, PortableModel, Scorer, Scoring},
     supervised::{call, probabilities},
 };
 use crate::{
@@ -44,6 +44,9 @@ pub struct Parameters {
     pub min_coverage: Option<f64>,
     /// Whether to match symbols even though the data is of another species.
     pub other_species: bool,
+    /// The base of logged values. By default the values decide, or the model's picture of a cell.
+    #[schema(inline)]
+    pub log_base: Option<LogBase>,
     #[serde(flatten)]
     #[schema(inline)]
     pub common: Common,
@@ -54,8 +57,19 @@ pub struct Parameters {
 
 impl Default for Parameters {
     fn default() -> Self {
-        let (model, label, by, min_coverage, common, file) = Default::default();
-        Self { model, label, by, unassigned: true, stand_ins: true, min_coverage, other_species: false, common, file }
+        let (model, label, by, min_coverage, log_base, common, file) = Default::default();
+        Self {
+            model,
+            label,
+            by,
+            unassigned: true,
+            stand_ins: true,
+            min_coverage,
+            other_species: false,
+            log_base,
+            common,
+            file,
+        }
     }
 }
 
@@ -128,17 +142,16 @@ impl Pipeline for Parameters {
         let model = PortableModel::read(self.file.as_deref().unwrap_or(self.model.as_ref()), &self.model)?;
         self.check_species(run, &model)?;
         let mut cohort = Cohort::new(run, &self.common)?;
-        // On a panel, a cell with nothing detected is a negative, and no empty droplet.
-        let is_panel =
-            dataset.genes.len() <= 1000 && model.preprocessing.transform != portable::Transform::LogNormalise;
-        cohort.control_quality(run, &self.common, if is_panel { GeneFloor::None } else { GeneFloor::NextToNothing })?;
+        let needs_totals = model.preprocessing.transform == portable::Transform::LogNormalise;
+        let floor = if needs_totals { GeneFloor::NextToNothing } else { GeneFloor::for_panel(dataset) };
+        cohort.control_quality(run, &self.common, floor)?;
         let by =
             model.by.as_ref().map(|trained| table.column("by", self.by.as_ref().unwrap_or(trained))).transpose()?;
         let scorer_of = scorers_by_cell(&model, by);
         cohort.exclude(Exclusion::SkippedLevel, |cell| scorer_of(cell).is_none())?;
         let mut matches = portable::match_genes(&model.library, &dataset.genes);
         matches.iter_mut().for_each(|column| *column = column.filter(|&column| cohort.allowed[column]));
-        let conversion = Conversion::new(&model, dataset, &matches, &cohort.cells);
+        let conversion = Conversion::new(&model, dataset, &matches, &cohort.cells, self.log_base)?;
         let restandardise = [dataset.units, model.preprocessing.units].contains(&Units::Scaled)
             && dataset.units != model.preprocessing.units;
 

@@ -98,6 +98,13 @@ pub enum GeneFloor {
     Seurat,
 }
 
+impl GeneFloor {
+    /// On a targeted assay, a cell with nothing detected is a negative, and no empty droplet.
+    pub fn for_panel(dataset: &Dataset) -> Self {
+        if dataset.is_targeted() { Self::None } else { Self::NextToNothing }
+    }
+}
+
 pub struct Cohort<'a> {
     pub dataset: &'a Dataset,
     /// The rows still in use, increasing.

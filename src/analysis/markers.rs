@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Common, Findings, Pipeline, Run, predict,
+    Common, Findings, Pipeline, Run,
+    cohort::GeneFloor,
+    predict,
     supervised::{self, Contrast, Study},
 };
 use crate::{
@@ -38,7 +40,7 @@ impl Pipeline for Parameters {
     }
 
     fn run<'a>(&'a self, run: &mut Run<'a>) -> Result<Findings> {
-        let mut study = Study::new(run, &self.predict.question)?;
+        let mut study = Study::new(run, &self.predict.question, GeneFloor::NextToNothing)?;
         let findings = study.fit_all(run, &self.predict.tuning, Contrast::EachAgainstRest)?;
         study.tabulate(run, &findings, Contrast::EachAgainstRest);
         let signature = signature(run, &study, &findings);

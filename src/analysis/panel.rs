@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::{
     Common, Pipeline, Run,
-    cohort::match_genes,
+    cohort::{GeneFloor, match_genes},
     gene_groups::{GeneGroups, Grouping},
     portable::{self, Transform},
     predict,
@@ -104,7 +104,8 @@ impl Pipeline for Parameters {
     }
 
     fn run<'a>(&'a self, run: &mut Run<'a>) -> Result<super::Findings> {
-        let (mut study, tuning) = (Study::new(run, &self.predict.question)?, &self.predict.tuning);
+        let (mut study, tuning) =
+            (Study::new(run, &self.predict.question, GeneFloor::for_panel(run.dataset))?, &self.predict.tuning);
         let included = self.included_genes(&study)?;
         let size = self.size.unwrap_or(if included.is_empty() { DEFAULT_SIZE } else { included.len() });
         if included.len() > size.min(MOST_GENES) {

@@ -13,6 +13,7 @@ pub(super) use export::{describe, stand_ins};
 pub(super) use library::Library;
 pub(super) use matching::match_genes;
 pub(super) use scale::Conversion;
+pub use scale::LogBase;
 pub(super) use scoring::Scoring;
 use serde::{Deserialize, Serialize};
 pub(super) use species::{naming_hint, species_of};

@@ -5,6 +5,7 @@ use utoipa::ToSchema;
 
 use super::{
     Common, Findings, Pipeline, Run,
+    cohort::GeneFloor,
     portable::Transform,
     supervised::{self, Contrast, Question, Tuning},
 };
@@ -34,7 +35,7 @@ impl Pipeline for Parameters {
     }
 
     fn run<'a>(&'a self, run: &mut Run<'a>) -> Result<Findings> {
-        let mut study = supervised::Study::new(run, &self.question)?;
+        let mut study = supervised::Study::new(run, &self.question, GeneFloor::NextToNothing)?;
         let mut findings = study.fit_all(run, &self.tuning, Contrast::AllClasses)?;
         study.tabulate(run, &findings, Contrast::AllClasses);
         let scorers = findings.models.iter_mut().filter_map(|model| model.scorer.take()).collect();

@@ -8,14 +8,22 @@ use super::{Dataset, Units, matrix::total};
 pub const SAMPLE_COLUMN: &str = "sample";
 /// Fewer barcodes than this are a plate or a small excerpt, not a droplet run.
 const FEWEST_BARCODES: usize = 1000;
+/// Over fewer genes, a cell's total says more about its type than about whether it is a cell.
+const FEWEST_GENES: usize = 100;
+const MOST_TARGETED_GENES: usize = 1000;
 
 impl Dataset {
+    /// Whether it has so few genes that they must be a chosen few.
+    pub fn is_targeted(&self) -> bool {
+        self.genes.len() <= MOST_TARGETED_GENES
+    }
+
     /// For each barcode, whether it is no cell. In a matrix that is already filtered, those are only the ones with no
     /// value at all. Each sample is judged by itself, since their depths differ.
     pub fn empty_droplets(&self) -> Vec<bool> {
         let barcodes = 0..self.matrix.cells();
         let mut empty: Vec<bool> = barcodes.clone().map(|barcode| self.matrix.row(barcode).0.is_empty()).collect();
-        if self.units != Units::Counts || barcodes.len() < FEWEST_BARCODES {
+        if self.units != Units::Counts || barcodes.len() < FEWEST_BARCODES || self.genes.len() < FEWEST_GENES {
             return empty;
         }
         let totals: Vec<f64> =

@@ -1,6 +1,9 @@
-//! Telling the base of logged values from the total that they add up to once it is undone.
+//! Telling the base of logged values from what they are once it is undone.
 
 use super::{Dataset, Units};
+
+/// Each logarithm's name, and the natural logarithm of its base.
+pub const BASES: [(&str, f64); 3] = [("ln", 1.0), ("log2", std::f64::consts::LN_2), ("log10", std::f64::consts::LN_10)];
 
 pub struct Logarithm {
     pub name: &'static str,
@@ -16,8 +19,7 @@ impl Logarithm {
             let (total, spread) = common_total(cells, |x| (x * scale).exp_m1())?;
             Some((Self { name, scale, total }, spread))
         };
-        let bases = [("ln", 1.0), ("log2", std::f64::consts::LN_2), ("log10", std::f64::consts::LN_10)];
-        let (best, spread) = bases.into_iter().filter_map(fit).min_by(|a, b| a.1.total_cmp(&b.1))?;
+        let (best, spread) = BASES.into_iter().filter_map(fit).min_by(|a, b| a.1.total_cmp(&b.1))?;
         // A hundredth allows for the rounding of a text file.
         (best.total >= 100.0 && spread < 0.01).then_some(best)
     }
@@ -37,8 +39,27 @@ pub fn common_total(cells: &[&[f32]], scale: impl Fn(f64) -> f64) -> Option<(f64
     Some((first, others.iter().map(|values| (total(values) / first - 1.0).abs()).fold(0.0, f64::max)))
 }
 
+/// Whether a cell's values, on a scale, are counts divided by a size factor.
+pub fn are_multiples(values: &[f32], scale: impl Fn(f64) -> f64) -> bool {
+    let unit = scale(values.iter().copied().fold(f32::INFINITY, f32::min).into());
+    let multiples = || values.iter().map(|&value| scale(value.into()) / unit);
+    multiples().all(|multiple| multiple < 1000.0 && (multiple - multiple.round()).abs() < 0.02)
+        && multiples().any(|multiple| multiple > 1.5)
+}
+
 impl Dataset {
-    /// The natural logarithm of the base, if the values are logged and give it away.
+    /// As [`Self::log_scale`], for logs of counts whose totals differ, as they do over some of the genes.
+    pub fn log_scale_of_counts(&self, cells: &[usize]) -> Option<f64> {
+        let rows = || cells.iter().map(|&cell| self.matrix.row(cell).1);
+        let fitting = |scale: f64| rows().filter(|values| are_multiples(values, |x| (x * scale).exp_m1())).count();
+        let mut votes = BASES.map(|(_, scale)| (fitting(scale), scale));
+        votes.sort_by_key(|&(cells, _)| cells);
+        // In a cell with two or three values, they are often whole multiples by chance.
+        let ([_, (second, _), (most, scale)], able) = (votes, rows().filter(|values| values.len() > 1).count());
+        (self.units == Units::Log && most > 2 * second + 2 && most * 4 > able).then_some(scale)
+    }
+
+    /// The natural logarithm of the base, if the values are logged and add up to one total without it.
     pub fn log_scale(&self) -> Option<f64> {
         if self.units != Units::Log {
             return None;

@@ -144,8 +144,10 @@ pub fn link_samples(cells: Cells, sheet: &Grid) -> Option<Link> {
         for (row, text) in sheet.rows().map(|row| row.get(key_column)).enumerate().skip(header.map_or(0, |row| row + 1))
         {
             let by_words = is_sample && (header.is_some() || text.parse::<f64>().is_err());
+            let as_file = || levels.find(&naming::trimmed(text), false).filter(|_| by_words);
             // A level that occurs twice shows this to be a table of other cells, not of samples.
-            if levels.find(text, by_words).and_then(|level| row_of_level[level].replace(row)).is_some() {
+            if levels.find(text, by_words).or_else(as_file).and_then(|level| row_of_level[level].replace(row)).is_some()
+            {
                 return None;
             }
         }

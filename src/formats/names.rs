@@ -66,7 +66,10 @@ pub fn is_property(name: &str) -> bool {
     const WORDS: &str = "chr chrom chromosome start end strand length genelength width effectivelength efflength mean \
                          average cluster clusters seuratclusters leiden louvain label labels class batch donor patient \
                          replicate group condition celltype day time timepoint age plate ngene ngenes numi ncounts \
-                         ncountrna nfeaturerna percentmt percentmito";
+                         ncountrna nfeaturerna percentmt percentmito treatment treated disease diagnosis status outcome \
+                         response responder phenotype genotype stimulation stimulated infected dose hour hours days \
+                         week weeks month months years minutes pseudotime stage phase grade severity survival sex \
+                         gender bmi weight mouse animal subject individual embryo cohort tissue lane doublet";
     is_one_of(name, WORDS)
 }
 
@@ -91,7 +94,7 @@ pub fn is_gene_accession(name: &str) -> bool {
     ensembl || is_numbered(name, &["FBGN", "WBGENE", "AT1G", "AT2G", "AT3G", "AT4G", "AT5G", "NM", "XLOC"])
 }
 
-fn looks_like_a_gene(name: &str) -> bool {
+pub fn looks_like_a_gene(name: &str) -> bool {
     const FAMILIES: [&str; 16] = [
         "GENE", "RPL", "RPS", "MRPL", "MRPS", "SLC", "ZNF", "ZFP", "TMEM", "LINC", "LOC", "FAM", "CCDC", "EIF", "ATP",
         "ERCC",

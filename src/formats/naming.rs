@@ -27,7 +27,7 @@ pub fn telling_words(name: &str) -> Vec<String> {
 }
 
 /// One part of a path without the boilerplate at either end: `GSM1_ctrl` of `GSM1_ctrl_matrix.mtx.gz`.
-fn trimmed(part: &str) -> String {
+pub fn trimmed(part: &str) -> String {
     const GAPS: [char; 4] = ['_', '-', '.', ' '];
     let stem = stem(part);
     let mut pieces: Vec<&str> = stem.split_inclusive(GAPS).collect();

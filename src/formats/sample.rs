@@ -7,7 +7,7 @@ use super::{
     labels::Labels,
     limits,
     names::{gene_likeness, is_one_of},
-    orientation,
+    orientation, properties,
     sparse::Sparse,
     units::{self, Profile},
 };
@@ -111,7 +111,7 @@ impl Sample {
         self.embeddings.retain(|Embedding { scores, .. }| {
             scores.nrows() == cells && scores.ncols() > 0 && scores.iter().all(|score| score.is_finite())
         });
-        self = self.without_other_features();
+        self = properties::set_aside(self.without_other_features());
         if self.cells.is_empty() || self.genes.is_empty() {
             let set_aside = self.notes.last().filter(|_| genes > 0 && cells > 0).map_or("", |note| &note.message);
             let problem = format!("the matrix has {cells} cells and {} genes. {set_aside}", self.genes.len());
@@ -163,23 +163,27 @@ impl Sample {
         for (genes, values) in (0..self.matrix.lines()).map(|cell| self.matrix.line(cell)) {
             genes.iter().zip(values).for_each(|(&gene, &value)| totals[gene as usize] += f64::from(value));
         }
-        let mut set_aside: BTreeMap<String, (Vec<String>, f64)> = BTreeMap::new();
-        let mut targets = Vec::new();
-        for ((gene, reason), total) in std::mem::take(&mut self.genes).into_iter().zip(reasons).zip(totals) {
-            targets.push(reason.is_none().then_some(self.genes.len() as u32));
-            match reason {
-                None => self.genes.push(gene),
-                Some(reason) => {
-                    let (names, sum) = set_aside.entry(reason).or_default();
-                    names.push(gene.symbol);
-                    *sum += total;
-                }
+        let mut set_aside: BTreeMap<&String, (Vec<&String>, f64)> = BTreeMap::new();
+        for ((gene, reason), total) in self.genes.iter().zip(&reasons).zip(totals) {
+            if let Some(reason) = reason {
+                let (names, sum) = set_aside.entry(reason).or_default();
+                names.push(&gene.symbol);
+                *sum += total;
             }
         }
         self.notes.extend(set_aside.iter().map(|(what, (names, sum))| {
             let (count, names) = (names.len(), short_list(names, 5));
             Note::new("features_set_aside", format!("{count} {what} (sum {sum:.0}) were set aside: {names}."))
         }));
+        self.keeping_genes(|gene| reasons[gene].is_none())
+    }
+
+    pub fn keeping_genes(mut self, keep: impl Fn(usize) -> bool) -> Self {
+        let mut targets = Vec::new();
+        for (index, gene) in std::mem::take(&mut self.genes).into_iter().enumerate() {
+            targets.push(keep(index).then_some(self.genes.len() as u32));
+            self.genes.extend(keep(index).then_some(gene));
+        }
         self.matrix = self.matrix.reindexed(&targets, self.genes.len());
         self
     }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::sparse::Sparse;
 use crate::dataset::Units;
-use crate::dataset::logarithm::{Logarithm, common_total, telling_cells};
+use crate::dataset::logarithm::{Logarithm, are_multiples, common_total, telling_cells};
 
 /// Even log2 of a million is under 20, and any linear scale of a whole transcriptome goes far beyond.
 const LARGEST_LOG: f32 = 25.0;
@@ -70,7 +70,7 @@ pub fn recognise(matrix: &Sparse, profile: Profile) -> (Units, String) {
     if !could_be_log {
         return (Units::Normalised, format!("they have fractions, and the largest, {largest}, is too large for a log"));
     }
-    if cells.iter().filter(|values| are_multiples(values)).count() * 2 > cells.len() {
+    if cells.iter().filter(|values| are_multiples(values, |x| x)).count() * 2 > cells.len() {
         return (Units::Normalised, "each cell's values are whole multiples of its smallest".into());
     }
     (Units::Log, format!("they have fractions, and the largest is only {largest}"))
@@ -80,14 +80,6 @@ fn are_log2_of_counts(values: &[f32]) -> bool {
     let undone = values.iter().filter(|value| value.fract() != 0.0).take(1000).map(|value| value.exp2());
     let whole = undone.clone().filter(|count| (count - count.round()).abs() < 0.01 * count).count();
     whole * 10 >= undone.count() * 9
-}
-
-/// Whether the values are counts divided by a size factor.
-fn are_multiples(values: &[f32]) -> bool {
-    let unit = values.iter().copied().fold(f32::INFINITY, f32::min);
-    let multiples = || values.iter().map(|value| value / unit);
-    multiples().all(|multiple| multiple < 1000.0 && (multiple - multiple.round()).abs() < 0.02)
-        && multiples().any(|multiple| multiple > 1.5)
 }
 
 pub fn describe(units: Units) -> &'static str {

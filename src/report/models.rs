@@ -122,8 +122,9 @@ fn answer(findings: &Findings, dataset: &Dataset, is_markers: bool) -> Vec<Strin
         }
         0 => "No single gene or group stands out enough to be trusted.".into(),
         count => format!(
-            "The short list has {}: {}.",
+            "The short list has {}{}: {}.",
             several(count, "candidate"),
+            if model.classes.len() > 2 { ", counted class by class" } else { "" },
             symbols(dataset, leading_genes(model, false), 6)
         ),
     };

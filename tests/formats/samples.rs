@@ -78,3 +78,10 @@ fn samples_with_other_genes_or_units_are_refused() {
     assert_refused(with("gene,cell3\nENSG000001,1\nENSG000002,2\n"), Code::BadFile, &["b.csv", "cannot be merged"]);
     assert_refused(with("gene,cell3\nACTB,1.37\nLYZ,2.11\n"), Code::AmbiguousFile, &["b.csv", "log", "counts"]);
 }
+
+#[test]
+fn a_sample_sheet_may_name_the_files() {
+    let files: [File; 2] = ["GSM1_counts.csv", "GSM2_counts.csv"].map(|name| (name, SMALL_CSV.as_bytes()));
+    let sheet: [File; 1] = [("sheet.csv", b"file,arm\nGSM2_counts.csv,drug\nGSM1_counts.csv,ctrl\n")];
+    assert_eq!(column(&import_with(&files, &sheet, "").unwrap(), "arm"), ["ctrl", "ctrl", "drug", "drug"]);
+}

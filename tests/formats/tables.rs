@@ -146,3 +146,45 @@ fn the_input_is_recorded_by_its_hash() {
     let expected = "ed468aadbe278e9d0371f1f7f25f1dfee9ed3e21718ba9380171e608a01dee8b";
     assert_eq!(import_one(SMALL_CSV).unwrap().annotations.inputs[0].sha256, expected);
 }
+
+#[test]
+fn numbers_that_describe_the_cells_are_never_genes() {
+    type Property = fn(usize) -> f32;
+    let (arm, fraction, negative): (Property, Property, Property) =
+        (|cell| (cell % 2) as f32, |cell| cell as f32 / 8.0, |cell| cell as f32 - 9.0);
+    let counts = |cell: usize| Vec::from_iter((0..30).map(|gene| ((cell * gene + cell) % 7) as f32));
+    // By name, by spelling, and by values; the last three are genes.
+    let named = [("Treatment", arm), ("S.Score", arm), ("UMAP_1", arm), ("Smoker", arm), ("viral load", arm)];
+    let odd = [("CRP2", fraction), ("Z", negative), ("tdTomato", arm), ("age-1", arm), ("BMI1", arm)];
+    for (index, (name, property)) in named.into_iter().chain(odd).enumerate() {
+        for (place, transposed) in [(1, false), (31, false), (31, true)] {
+            let mut rows =
+                vec![Vec::from_iter(["".into()].into_iter().chain((1..=30).map(|gene| format!("RPL{gene}"))))];
+            rows.extend((0..24).map(|cell| {
+                [format!("cell{cell}")].into_iter().chain(counts(cell).iter().map(f32::to_string)).collect()
+            }));
+            let values = Vec::from_iter((0..24).map(|cell| property(cell).to_string()));
+            (rows.iter_mut().zip([name.to_string()].iter().chain(&values)))
+                .for_each(|(row, text)| row.insert(place, text.clone()));
+            if transposed {
+                rows = (0..32).map(|column| rows.iter().map(|row| row[column].clone()).collect()).collect();
+            }
+            let dataset = import_one(String::from_iter(rows.iter().map(|row| row.join(",") + "\n"))).unwrap();
+            if index >= 7 {
+                assert!(symbols(&dataset).contains(&name), "{name}");
+                continue;
+            }
+            assert_eq!(dense(&dataset), Vec::from_iter((0..24).map(counts)), "{name}");
+            assert_eq!(column(&dataset, name), values);
+            assert!(note(&dataset, "columns_set_aside").contains(name));
+        }
+    }
+}
+
+#[test]
+fn a_header_of_several_rows_describes_the_cells() {
+    let dataset = import_one(SMALL_CSV.replace("gene,cell1,cell2", "cell,cell1,cell2\nhours,0,24\ngene,,")).unwrap();
+    assert_small(&dataset);
+    assert_eq!(column(&dataset, "hours"), ["0", "24"]);
+    assert_refused(import_one("!Series_title\t\"T cells\"\n!Series_pubmed_id\t1\n"), Code::BadFile, &["supplementary"]);
+}

@@ -64,7 +64,8 @@ fn flagged(groups: &[(usize, f64, f64)]) -> Vec<usize> {
         totals.extend(LogNormal::new(median.ln(), spread).unwrap().sample_iter(&mut random).take(count));
     }
     let matrix = Matrix::from_rows(1, totals.iter().map(|total| [total.round() as f32]));
-    let (genes, cells, embeddings) = Default::default();
+    let (cells, embeddings) = Default::default();
+    let genes = vec![coterie::dataset::Gene { id: "ACTB".into(), symbol: "ACTB".into() }; 100];
     let dataset =
         Dataset { matrix, genes, cells, units: Units::Counts, embeddings, annotations: Annotations::default() };
     let mut flags = dataset.empty_droplets().into_iter();

@@ -201,3 +201,50 @@ fn a_panel_calls_a_sample_of_one_class_as_it_would_among_others() {
         assert!(job.result["cells"] == 200 && accuracy(&job) > 0.98, "{}", job.result["answer"]);
     }
 }
+
+#[test]
+fn a_panel_tells_the_base_of_a_logarithm_or_asks_for_it() {
+    // Like FPKM: neither whole multiples nor of one total.
+    let cells = |seed| {
+        let counts = Cells::new(seed, 120, 300, |cell, gene| if gene < 5 { 1.0 + (cell % 4) as f64 } else { 1.0 });
+        counts
+            .mapped(|cell, gene| cell[gene] * (7.0 + (gene as f64).sqrt()))
+            .with("label", |cell| (cell % 4) as f64 / 2.0)
+    };
+    let train = |cells: Cells| cells.write().run("panel --label label --label-type number --size 5");
+    let assert_alike = |a: &Finished, b: &Finished| {
+        let mut pairs = a.column("cells.csv", "predicted").into_iter().zip(b.column("cells.csv", "predicted"));
+        assert!(pairs.all(|(a, b)| (a.parse::<f64>().unwrap() - b.parse::<f64>().unwrap()).abs() < 0.1));
+    };
+    let logged = |cells: Cells, base: f64| cells.mapped(|cell, gene| (1.0 + cell[gene]).log(base));
+    let trained = train(cells(1));
+    let plain = apply(&cells(2), &trained, "").unwrap();
+    for base in [std::f64::consts::E, 2.0, 10.0] {
+        assert_alike(&apply(&logged(cells(2), base), &trained, "").unwrap(), &plain);
+    }
+    let few = |base| logged(cells(2), base).keeping_genes(|gene| gene < 40);
+    assert_says(&apply(&few(2.0), &trained, "").err().unwrap(), &["`log_base`", "log2"]);
+    assert_alike(
+        &apply(&few(2.0), &trained, "--log-base log2").unwrap(),
+        &apply(&few(10.0), &trained, "--log-base log10").unwrap(),
+    );
+
+    let counts = |seed| Cells::of_classes(seed, 120, 300, 2);
+    let trained = counts(1).write().run("panel --label label --size 5");
+    let job = apply(
+        &counts(2).log_normalised().mapped(|cell, gene| cell[gene] / 2_f64.ln()).keeping_genes(|gene| gene < 20),
+        &trained,
+        "",
+    )
+    .unwrap();
+    assert!(job.result["notes"].to_string().contains("read as log2"));
+}
+
+#[test]
+fn cells_that_a_tiny_assay_finds_nothing_in_are_negatives() {
+    let level = |cell, _| if cell % 8 == 0 { 10.0 } else { 0.03 };
+    let files = Cells::new(14, 1600, 4, level).with("label", |cell| cell % 8 == 0).write();
+    let panel = files.run("panel --label label --size 4");
+    assert!(panel.result["cells"] == 1600 && number(&panel.result["performance"]["auc"]) > 0.99);
+    assert!(!panel.result["notes"].to_string().contains("droplets"));
+}

@@ -306,3 +306,10 @@ fn two_donors_a_class_prove_nothing_and_numbers_among_words_are_not_guessed_at()
     assert_says(files.run("predict --label label").result["answer"].as_str().unwrap(), &["too few donors"]);
     assert_says(&files.refusal("predict --label age"), &["holds numbers, and also withheld"]);
 }
+
+#[test]
+fn a_file_for_each_condition_keeps_its_own_donors() {
+    let cells = Cells::of_classes(31, 160, 60, 2).with("sample_in_file", |cell| format!("d{}", cell / 40));
+    let job = cells.with("sample", |cell| ["ctrl", "stim"][cell % 2]).write().run("predict --label label");
+    assert_eq!(job.result["parameters"]["subject"], "sample_in_file");
+}

@@ -26,6 +26,27 @@ fn accession(name: &str) -> Option<String> {
         .then_some(stem)
 }
 
+/// (ID, symbol) pairs without a genome in front of every name (`GRCh38_CD4`), and with `ENSG…_CD4` taken apart.
+fn bare<'a>(genes: impl Iterator<Item = (&'a str, &'a str)> + Clone) -> Vec<(&'a str, &'a str)> {
+    let genome = genes.clone().next().and_then(|(_, symbol)| symbol.split_inclusive('_').next());
+    let is_on_all = |start: &&str| start.ends_with('_') && genes.clone().all(|(_, symbol)| symbol.starts_with(start));
+    // In `gene_1`, what follows is no name.
+    let has_names = |start: &&str| genes.clone().all(|(_, symbol)| symbol[start.len()..].contains(char::is_alphabetic));
+    let genome = genome.filter(is_on_all).filter(has_names);
+    let strip =
+        |name: &'a str| genome.and_then(|it| name.strip_prefix(it)).map_or(name, |it| it.trim_start_matches('_'));
+    let is_accession = |part: &str| accession(part).is_some() && part.ends_with(|c: char| c.is_ascii_digit());
+    let split = |(id, symbol): (&'a str, &'a str)| {
+        const JOINTS: [char; 4] = ['_', '|', ':', ' '];
+        let (id, symbol) = (strip(id), strip(symbol));
+        let id_first = id.split_once(JOINTS).filter(|(first, _)| is_accession(first));
+        let id_last = || id.rsplit_once(JOINTS).map(|(first, last)| (last, first)).filter(|(it, _)| is_accession(it));
+        let parts = id_first.or_else(id_last).filter(|_| id == symbol);
+        parts.map_or((id, symbol), |(id, symbol)| (id, symbol.trim_matches(JOINTS)))
+    };
+    genes.clone().map(split).collect()
+}
+
 /// For each gene of the library, its column in `genes`. No column is given twice, and surer evidence goes first.
 pub fn match_genes(library: &Library, genes: &[Gene]) -> Vec<Option<usize>> {
     type Key = fn(&str, &str) -> Option<String>;
@@ -49,14 +70,15 @@ pub fn match_genes(library: &Library, genes: &[Gene]) -> Vec<Option<usize>> {
         (by_id, by_only_stem),
     ];
     let (mut matches, mut taken) = (vec![None; library.ids.len()], vec![false; genes.len()]);
+    let known = bare(library.ids.iter().zip(&library.symbols).map(|(id, symbol)| (id.as_str(), symbol.as_str())));
+    let given = bare(genes.iter().map(|gene| (gene.id.as_str(), gene.symbol.as_str())));
     for (library_key, data_key) in rounds {
         let mut free: HashMap<String, Vec<usize>> = HashMap::new();
-        for (column, gene) in genes.iter().enumerate().rev().filter(|&(column, _)| !taken[column]) {
-            data_key(&gene.id, &gene.symbol).into_iter().for_each(|key| free.entry(key).or_default().push(column));
+        for (column, (id, symbol)) in given.iter().enumerate().rev().filter(|&(column, _)| !taken[column]) {
+            data_key(id, symbol).into_iter().for_each(|key| free.entry(key).or_default().push(column));
         }
         for (place, found) in matches.iter_mut().enumerate().filter(|(_, found)| found.is_none()) {
-            *found =
-                library_key(&library.ids[place], &library.symbols[place]).and_then(|key| free.get_mut(&key)?.pop());
+            *found = library_key(known[place].0, known[place].1).and_then(|key| free.get_mut(&key)?.pop());
             found.iter().for_each(|&column| taken[column] = true);
         }
     }
@@ -89,5 +111,13 @@ mod tests {
         ];
         let genes = given.map(|(id, symbol)| Gene { id: id.into(), symbol: symbol.into() });
         assert_eq!(match_genes(&library, &genes), [Some(2), Some(1), None, None, Some(4)]);
+        for names in [
+            ["ENSG00000000009_CD4", "ENSG00000000001.2_P53"],
+            ["CD4|ENSG00000000009", "P53|ENSG00000000001"],
+            ["GRCh38___CD4", "GRCh38___TP53"],
+        ] {
+            let genes = names.map(|name| Gene { id: name.into(), symbol: name.into() });
+            assert_eq!(match_genes(&library, &genes), [Some(1), None, None, Some(0), None], "{names:?}");
+        }
     }
 }

@@ -1,13 +1,19 @@
 //! Bringing new data onto the scale that a model was trained on.
 
-use std::f64::consts::{LN_2, LN_10};
+use std::f64::consts::LN_2;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{PortableModel, Transform};
 use crate::{
-    dataset::{Dataset, Units},
-    numeric::{elementary::ln_1p, statistics::mean},
+    dataset::{Dataset, Units, logarithm::BASES},
+    error::{Error, Result},
+    numeric::{
+        elementary::ln_1p,
+        statistics::{arg_max, mean},
+    },
     preprocess::is_detected,
 };
 
@@ -20,6 +26,15 @@ const ENOUGH_FOR_DEPTH: f64 = 0.15;
 const TRIAL_CELLS: usize = 300;
 /// Another reading of the units must fit this much better than the plain one to replace it.
 const CLEARLY_BETTER: f64 = 0.5;
+
+/// In the order of [`BASES`].
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LogBase {
+    Ln,
+    Log2,
+    Log10,
+}
 
 /// One way to read the new values. Bases of logarithms are given by their natural logarithm.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +68,13 @@ pub struct Conversion<'a> {
 impl<'a> Conversion<'a> {
     /// Units do not say everything (which logarithm? per 10,000 or per million?), so of the readings
     /// that they allow, this takes the one whose values look most like the training data's.
-    pub fn new(model: &PortableModel, dataset: &'a Dataset, matches: &[Option<usize>], cells: &[usize]) -> Self {
+    pub fn new(
+        model: &PortableModel,
+        dataset: &'a Dataset,
+        matches: &[Option<usize>],
+        cells: &[usize],
+        stated: Option<LogBase>,
+    ) -> Result<Self> {
         let library = &model.library;
         let matched = || matches.iter().enumerate().filter_map(|(place, column)| Some((place, (*column)?)));
         let measured_share: f64 = matched().map(|(place, _)| f64::from(library.shares[place])).sum();
@@ -67,27 +88,36 @@ impl<'a> Conversion<'a> {
         }
         let mut conversion = Self { dataset, reading: AS_GIVEN, total_weights, measured_share };
         let trial: Vec<usize> = cells.iter().copied().step_by(cells.len().div_ceil(TRIAL_CELLS)).collect();
-        let mut readings = conversion.readings(model, &trial);
-        if model.models.iter().all(|scorer| scorer.genes.len() < FEWEST_TO_COMPARE) {
+        let stated = stated.map(|base| BASES[base as usize].1);
+        let known = stated.or_else(|| dataset.log_scale()).or_else(|| dataset.log_scale_of_counts(&trial));
+        let mut readings = conversion.readings(model, known, &trial);
+        let has_helpers = model.models.iter().any(|scorer| scorer.genes.len() >= FEWEST_TO_COMPARE);
+        if !has_helpers && matched().count() < FEWEST_TO_COMPARE {
+            if readings.len() > 1 && readings[0].undo.is_some() && known.is_none() && matched().count() > 0 {
+                let problem = "is needed: the values are logged, and too few genes were measured to tell in which base. \
+                               Set it to `ln`, `log2` or `log10`, or give the values without the logarithm.";
+                return Err(Error::invalid_parameter("log_base", problem));
+            }
             readings.truncate(1);
         }
-        let misfits: Vec<f64> = match readings.len() {
-            1 => vec![0.0],
-            _ => readings.par_iter().map(|&reading| conversion.misfit(reading, model, matches, &trial)).collect(),
+        let misfit = |&reading: &Reading| match has_helpers {
+            _ if readings.len() == 1 => 0.0,
+            true => conversion.misfit(reading, model, matches, &trial),
+            false => conversion.library_misfit(reading, model, matches, &trial),
         };
+        let misfits: Vec<f64> = readings.par_iter().map(misfit).collect();
         let handicapped =
             misfits.iter().enumerate().map(|(index, misfit)| -misfit * if index == 0 { CLEARLY_BETTER } else { 1.0 });
-        conversion.reading = readings[crate::numeric::statistics::arg_max(handicapped).unwrap_or(0)];
-        conversion
+        conversion.reading = readings[arg_max(handicapped).unwrap_or(0)];
+        Ok(conversion)
     }
 
-    /// The plain one first.
-    fn readings(&self, model: &PortableModel, trial: &[usize]) -> Vec<Reading> {
-        let known = self.dataset.log_scale();
+    /// The plain one first. `known` is the base of the new values.
+    fn readings(&self, model: &PortableModel, known: Option<f64>, trial: &[usize]) -> Vec<Reading> {
         let undos: &[Option<f64>] = match self.dataset.units {
             Units::Scaled => return vec![AS_GIVEN],
             Units::Log if known.is_some() => &[known],
-            Units::Log => &[Some(1.0), Some(LN_2), Some(LN_10)],
+            Units::Log => &BASES.map(|(_, scale)| Some(scale)),
             Units::Counts | Units::Normalised => &[None],
         };
         let (trained_on, usual_total) = (model.preprocessing.units, model.library.total);
@@ -96,7 +126,10 @@ impl<'a> Conversion<'a> {
         }
         let mut readings = Vec::new();
         if self.dataset.units == Units::Log && model.preprocessing.transform == Transform::None {
-            readings.push(AS_GIVEN);
+            readings.push(match (known, model.preprocessing.log_scale) {
+                (Some(_), Some(base)) if known != Some(base) => Reading { undo: known, base: Some(base), ..AS_GIVEN },
+                _ => AS_GIVEN,
+            });
         }
         for &undo in undos {
             let (depths, bases) = match model.preprocessing.transform {
@@ -131,6 +164,25 @@ impl<'a> Conversion<'a> {
         }
         let genes = model.models.iter().flat_map(|scorer| &scorer.genes);
         mean(genes.filter_map(|gene| Some((squares[matches[gene.index]?].sqrt() - gene.mean.hypot(gene.sd)).powi(2))))
+    }
+
+    /// For a panel, which knows the spread of few genes: how far the mean cell lies from the training data's (Hellinger).
+    fn library_misfit(
+        &self,
+        reading: Reading,
+        model: &PortableModel,
+        matches: &[Option<usize>],
+        trial: &[usize],
+    ) -> f64 {
+        let (preprocessing, library) = (model.preprocessing, &model.library);
+        let total = if preprocessing.transform == Transform::LogNormalise { 1e4 } else { library.total };
+        let (undo, unit) = (preprocessing.log_scale.or(Some(1.0)), (total * trial.len() as f64).recip());
+        let mut shares = vec![0.0; self.dataset.genes.len()];
+        for &cell in trial {
+            self.convert(reading, cell, |_| true, |gene, value| shares[gene] += unit * linear(undo, value as f32));
+        }
+        let gap = |(column, &usual): (&Option<usize>, &f32)| Some(shares[(*column)?].sqrt() - f64::from(usual).sqrt());
+        matches.iter().zip(&library.shares).filter_map(gap).map(|gap| gap * gap).sum()
     }
 
     fn total(&self, undo: Option<f64>, cell: usize) -> f64 {
@@ -168,15 +220,7 @@ impl<'a> Conversion<'a> {
 
     /// What was done to the values, in words.
     pub fn describe(&self) -> String {
-        let logarithm = |base: f64| {
-            if base == 1.0 {
-                "ln"
-            } else if base == LN_2 {
-                "log2"
-            } else {
-                "log10"
-            }
-        };
+        let logarithm = |base: f64| BASES.iter().find(|known| known.1 == base).map_or("log", |known| known.0);
         let Reading { undo, depth, base } = self.reading;
         let depth = match depth {
             Depth::Total(total) if self.measured_share < NEARLY_ALL => Some(format!(
@@ -184,9 +228,11 @@ impl<'a> Conversion<'a> {
                 100.0 * self.measured_share
             )),
             Depth::Total(total) => Some(format!("brought to {total:.0} a cell")),
-            Depth::Factor(factor) => {
-                (factor != 1.0).then(|| format!("multiplied by {factor:.3} to reach the training data's depth"))
+            Depth::Factor(1.0) => None,
+            Depth::Factor(factor @ ..1.0) => {
+                Some(format!("divided by {:.2} to reach the training depth", 1.0 / factor))
             }
+            Depth::Factor(factor) => Some(format!("multiplied by {factor:.2} to reach the training depth")),
         };
         let steps = [
             undo.map(|base| format!("read as {}(1 + x)", logarithm(base))),

@@ -31,7 +31,7 @@ const BEINGS: [&str; 20] = [
     "subject",
     "volunteer",
 ];
-const SAMPLES: [&str; 6] = ["biopsy", "biosample", "origident", "replicate", "sample", "specimen"];
+const SAMPLES: [&str; 7] = ["biopsy", "biosample", "origident", "replicate", "sample", "sampleinfile", "specimen"];
 /// Words that add nothing: `donor_id` names donors, whereas `donor_age` does not.
 const FILLERS: [&str; 12] =
     ["biological", "code", "id", "identifier", "ids", "label", "name", "no", "nr", "num", "number", "uuid"];
@@ -51,7 +51,12 @@ fn rank(name: &str) -> Option<Rank> {
 }
 
 /// The column of donors for `cells`: the one that was named, or one whose name says that it is.
-pub fn column<'a>(run: &mut Run<'a>, question: &Question, cells: &[usize]) -> Result<Option<&'a CellColumn>> {
+pub fn column<'a>(
+    run: &mut Run<'a>,
+    question: &Question,
+    label: &CellColumn,
+    cells: &[usize],
+) -> Result<Option<&'a CellColumn>> {
     let table = &run.dataset.annotations.table;
     if question.opts_out_of_donors() {
         return Ok(None);
@@ -66,7 +71,14 @@ pub fn column<'a>(run: &mut Run<'a>, question: &Question, cells: &[usize]) -> Re
         let levels = counts.iter().filter(|&&count| count > 0).count();
         (levels > 1 && counts.iter().any(|&count| count > 1)).then_some((rank, levels, column))
     };
-    let found: Vec<(Rank, usize, &CellColumn)> = table.columns.iter().filter_map(candidate).collect();
+    let mut found: Vec<(Rank, usize, &CellColumn)> = table.columns.iter().filter_map(candidate).collect();
+    // With one file for each condition, `sample` only repeats the label, and the files' own column has the donors.
+    let repeats_label = |&(rank, _, column): &(Rank, usize, &CellColumn)| {
+        rank == Rank::Sample && lies_within(column, label, cells) && lies_within(label, column, cells)
+    };
+    if !found.iter().all(repeats_label) {
+        found.retain(|own| !repeats_label(own));
+    }
     for (index, &(.., a)) in found.iter().enumerate() {
         if let Some((.., b)) =
             found[..index].iter().find(|&&(.., b)| !lies_within(a, b, cells) && !lies_within(b, a, cells))

@@ -65,7 +65,7 @@ pub struct Fitted<M> {
 }
 
 impl<'a> Study<'a> {
-    pub fn new(run: &mut Run<'a>, question: &'a Question) -> Result<Self> {
+    pub fn new(run: &mut Run<'a>, question: &'a Question, floor: GeneFloor) -> Result<Self> {
         run.progress.stage("choosing cells", 0.0..0.02);
         let table = &run.dataset.annotations.table;
         let optional =
@@ -80,15 +80,11 @@ impl<'a> Study<'a> {
                 label.column.code(cell).is_some_and(|level| !levels.contains(&level))
             })?;
         }
-        cohort.control_quality(
-            run,
-            &question.common,
-            if question.is_paper() { GeneFloor::None } else { GeneFloor::NextToNothing },
-        )?;
+        cohort.control_quality(run, &question.common, if question.is_paper() { GeneFloor::None } else { floor })?;
         cohort.exclude(Exclusion::Unlabelled, |cell| label.column.code(cell).is_none())?;
         let needed: Vec<&CellColumn> = by.into_iter().chain(fold_column).chain(covariates.iter().copied()).collect();
         cohort.exclude(Exclusion::MissingValue, |cell| needed.iter().any(|column| column.code(cell).is_none()))?;
-        let donors = donors::column(run, question, &cohort.cells)?;
+        let donors = donors::column(run, question, label.column, &cohort.cells)?;
         cohort.exclude(Exclusion::UnknownDonor, |cell| donors.is_some_and(|column| column.code(cell).is_none()))?;
         run.resolve("subject", donors.map_or("none", |column| &column.name));
 

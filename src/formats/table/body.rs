@@ -86,7 +86,9 @@ impl<'a> Parser<'a> {
         let is_total = names::is_total(&first);
         let is_note = first.starts_with(['#', '`']) && !first.starts_with("#N") || first.trim().contains(' ');
         let is_comment = first.starts_with("# ") || self.layout.separator == b' ' && first == "#";
-        (is_total || is_comment || is_note && filled.next().is_none()).then(|| names::clean(&first))
+        // Below a header of several rows, pandas gives the heading of the names a row of its own.
+        let is_heading = || names::is_gene_heading(&first) || names::is_cell_heading(&first);
+        (is_total || is_comment || filled.next().is_none() && (is_note || is_heading())).then(|| names::clean(&first))
     }
 
     fn row(&self, cursor: &mut Cursor, rows: &mut Rows) -> Result<()> {

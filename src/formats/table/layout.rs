@@ -39,6 +39,10 @@ pub struct Layout {
 impl Layout {
     pub fn of(lines: &mut Lines) -> Result<Self> {
         let head = Grid::head(lines)?;
+        if head.fields().next() == Some("!Series_title") {
+            let advice = "GEO keeps single-cell counts in a series' supplementary files, such as `GSE…_RAW.tar`.";
+            return Err(Error::bad_file(&head.name, format!("this is GEO's description of a series. {advice}")));
+        }
         let no_matrix = || {
             let advice = "A matrix has a header row, a column of names, and numbers. A cell table goes in `cells`.";
             Error::bad_file(&head.name, format!("no rows of numbers were found. {advice}"))

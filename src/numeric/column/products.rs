@@ -74,10 +74,9 @@ fn add_dense<S: Simd, const N: usize, const WAYS: usize>(
                     add_cell(simd, &mut sums[way], simd.splat(values[way][row]), cell);
                 }
             }
-            for way in 0..WAYS {
-                let Some(&place) = places.get(way) else { break };
+            for (&place, sums) in places.iter().zip(sums) {
                 for index in 0..N {
-                    products[place][index] = (sums[way][index] + products[place][index]).lanes;
+                    products[place][index] = (sums[index] + products[place][index]).lanes;
                 }
             }
         }
