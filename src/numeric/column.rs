@@ -67,6 +67,21 @@ impl Column {
         Self::from_dense(&cells.iter().map(|&cell| stored[cell]).collect::<Vec<_>>(), self.offset)
     }
 
+    /// The stored values at `cells` of the cells. `fates` has each cell's new position or else `u32::MAX`, and a weight.
+    /// Also returns the weighted sum of squares.
+    pub fn thinned(&self, fates: &[(u32, f32)], cells: usize) -> (Self, f32) {
+        let most = self.values.len().min(cells) + 1;
+        let (mut rows, mut values, mut count, mut squares) = (vec![0; most], vec![0.0; most], 0, 0.0);
+        self.for_each(|cell, value| {
+            let (row, weight) = fates[cell];
+            (rows[count], values[count]) = (row, value);
+            count += usize::from(row != u32::MAX);
+            squares += weight * value * value;
+        });
+        let rows = self.rows.as_ref().map(|_| rows[..count].into());
+        (Self { cells, rows, values: values[..count].into(), offset: self.offset }, squares)
+    }
+
     /// From a value for every cell, less `offset`.
     pub fn from_dense(values: &[f32], offset: f64) -> Self {
         let (rows, stored) = (0..).zip(values).filter(|(_, value)| **value != 0.0).unzip();
@@ -260,6 +275,20 @@ impl Column {
             |[sum], value, cell| *sum = value.mul_add(simd.load(*cell), *sum),
         );
         product
+    }
+
+    /// The sums of the stored values and of their squares, with the `weights` of each cell.
+    #[inline(always)]
+    pub fn moments<S: Simd, T>(&self, simd: S, by_cell: &[T], weights: impl Fn(&T) -> &Lanes) -> [Vector<S>; 2] {
+        self.accumulate::<S, _, 2, 2>(
+            simd,
+            by_cell,
+            #[inline(always)]
+            |[sum, square], value, cell| {
+                let weighted = value * *weights(cell);
+                (*sum, *square) = (*sum + weighted, weighted.mul_add(value, *square));
+            },
+        )
     }
 
     /// Adds `factor ×` the stored values to the lanes that `target` picks out of each cell.

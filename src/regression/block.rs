@@ -6,7 +6,7 @@ use super::{Design, Response};
 use crate::{
     numeric::{
         column::Column,
-        simd::{Lanes, Load, set_bits},
+        simd::{Lanes, Load, Simd, set_bits},
         statistics::weighted_moments,
     },
     with_simd,
@@ -49,19 +49,24 @@ impl<'a> Block<'a> {
     pub fn column(&self, predictor: usize) -> &'a Column {
         self.design.predictors[predictor].column
     }
+
+    /// Adds to each cell's scores those of a coefficient on a standardised predictor.
+    #[inline(always)]
+    pub fn add_scores<S: Simd>(&self, simd: S, predictor: usize, beta: Lanes, scores: &mut [Lanes]) {
+        if simd.load(beta).abs().positive_lanes() != 0 {
+            self.column(predictor).add_to(simd, simd.load(beta) * self.scales[predictor], scores, |lanes| lanes);
+        }
+    }
+
+    /// A pass over fewer predictors is not worth waking a thread for.
+    pub fn terms_for_a_thread(&self) -> usize {
+        2_000_000_usize.div_ceil(self.weights.len())
+    }
 }
 
 fn scales(column: &Column, weights: &[Lanes]) -> Lanes {
     let (mut scales, doubtful) = with_simd!(|simd| {
-        let [mean, square] = column.accumulate::<_, _, 2, 2>(
-            simd,
-            weights,
-            #[inline(always)]
-            |[mean, square], value, weights| {
-                let weighted = value * *weights;
-                (*mean, *square) = (*mean + weighted, weighted.mul_add(value, *square));
-            },
-        );
+        let [mean, square] = column.moments(simd, weights, |weights| weights);
         let variance = square - mean * mean;
         let scales = variance.if_positive(simd.splat(1.0) / variance.sqrt(), simd.splat(0.0));
         (scales.lanes, (square * 0.05 - variance).positive_lanes())

@@ -62,13 +62,14 @@ impl Search<'_> {
         paths.into_par_iter().flat_map_iter(|path| self.follow(path, null_deviance, &progress)).collect()
     }
 
-    /// Cross-validates one model at one λ, from a fit that is near the answer. The curve's fits are final as they are.
+    /// Cross-validates one model at one λ, from a fit that is near the answer. The curve's fits are final as they are:
+    /// with this many cells, the tolerance is far below the gradients' sampling error.
     pub fn run_from(&self, near: &[Fit], lambda: f64) -> Curve {
         let (centre, unit) = self.response.scale();
         let block = |fits| Block::new(self.design, self.response, fits, self.options.alpha);
         let blocks: Vec<Block> = self.resampling.weights.chunks(LANES).map(block).collect();
         let solve =
-            |block| Solver::resume(block, 0, &[near.into()]).advance((lambda / unit) as f32, PATH_TOLERANCE).remove(0);
+            |block| Solver::resume(block, 0, &[near.into()]).advance((lambda / unit) as f32, BRISK_TOLERANCE).remove(0);
         let solvers: Vec<Solver> = blocks.par_iter().map(solve).collect();
         let scores = self.held_out(|block, output| solvers[block].scores(output));
         let mut fits = solvers[0].fits(0);

@@ -7,8 +7,9 @@ use rayon::prelude::*;
 use super::{
     Fit,
     block::Block,
-    newton::{Output, Penalty, Term},
-    odds::Odds,
+    momentum::Momentum,
+    newton::{Output, Penalty, Term, onward},
+    rivals::Rivals,
     scan::{STRONG, Scanner},
 };
 use crate::{
@@ -23,7 +24,6 @@ const RESOLUTION: f32 = 1e-7;
 const MOST_ROUNDS: usize = 300;
 /// A Newton step solves its quadratic model until this share of the violation is left.
 const STEP_REMAINDER: f32 = 0.15;
-const BOLDNESS: f32 = 1.5;
 
 /// Serves a run of cuts for as long as they have the same solution, which is until a predictor
 /// that only some of them have wants in.
@@ -172,9 +172,8 @@ impl<'a> Solver<'a> {
         self.lambdas = [Some(lambda), self.lambdas[0]];
         for output in &mut self.outputs {
             for term in &mut output.terms {
-                let beta = simd.load(term.beta);
-                let next = (beta - term.earlier_beta) * reach + beta;
-                (term.beta, term.earlier_beta) = ((next * beta).if_positive(next, simd.splat(0.0)).lanes, beta.lanes);
+                let next = onward(simd, term.earlier_beta, term.beta, simd.splat(reach));
+                (term.beta, term.earlier_beta) = (next, term.beta);
             }
             let intercept = simd.load(output.intercept);
             output.intercept = ((intercept - output.earlier_intercept) * reach + intercept).lanes;
@@ -194,38 +193,36 @@ impl<'a> Solver<'a> {
     /// a two-class problem, so the classes take turns until none needs to move.
     fn descend(&mut self, penalty: Penalty, tolerance: f32) {
         let (count, mut at_rest) = (self.outputs.len(), 0);
-        let mut odds = (count > 1).then(|| Odds::new(count, self.block.weights.len()));
+        let mut rivals = (count > 1).then(|| Rivals::new(count, self.block.weights.len()));
+        let (mut momentum, mut worst) = (Momentum::default(), 0.0_f32);
         with_simd!(|simd| {
-            if let Some(odds) = &mut odds {
-                for output in &self.outputs {
-                    odds.update(simd, output.index, &output.scores);
-                }
-            }
             for turn in 0..MOST_ROUNDS * count {
-                let (index, output) = (turn % count, &mut self.outputs[turn % count]);
-                let rivals = odds.as_mut().map(
+                let index = turn % count;
+                if count > 1 && index == 0 && turn > 0 {
+                    let earlier = std::mem::replace(&mut momentum, Momentum::new(&self.outputs));
+                    // The first round's move is no trend, and near the end a search would only wake resting classes.
+                    if std::mem::take(&mut worst) > 2.0 * tolerance && turn > count {
+                        earlier.coast(self.block, &mut self.outputs, penalty);
+                        at_rest = 0;
+                    }
+                }
+                let rivals = rivals.as_mut().map(
                     #[inline(always)]
-                    |odds| odds.rivals(simd, index),
+                    |rivals| rivals.of(simd, index, &self.outputs),
                 );
+                let output = &mut self.outputs[index];
                 if count > 1 || turn == 0 {
                     output.evaluate(simd, self.block, rivals);
                 }
-                let violation = output.measure(simd, self.block, penalty);
+                let violation = output.measure(self.block, penalty);
                 at_rest += 1;
+                worst = worst.max(violation);
                 if violation > tolerance {
-                    // Classes can move together almost for free, which by turns they find only slowly. Near `f32`'s
-                    // resolution, longer steps would only magnify the rounding.
-                    if count > 1 && turn >= 2 * count && violation > 10.0 * RESOLUTION {
-                        output.embolden(simd, BOLDNESS);
-                    }
                     output.step(simd, self.block, rivals, penalty, tolerance.max(violation * STEP_REMAINDER));
                     at_rest = 0;
                 }
                 if at_rest == count {
                     break;
-                }
-                if let Some(odds) = &mut odds {
-                    odds.update(simd, index, &output.scores);
                 }
             }
         });
