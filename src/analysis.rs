@@ -25,7 +25,7 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::{
-    dataset::{CellColumn, Dataset, Summary},
+    dataset::{CellColumn, ColumnType, Dataset, Summary},
     error::{Error, Result, suggestion},
     progress::Progress,
 };
@@ -155,6 +155,18 @@ impl Analysis {
             + 4000 * genes
             + for_each_value * (nonzeros + 2 * nonzeros.min(20_000_000))
             + for_each_cell * (cells + 4 * cells.min(20_000))
+            + 450 * self.classes_at_once(data) as u64 * (cells + 5 * cells.min(20_000))
+    }
+
+    /// Of a multinomial model, which keeps several numbers for each class, cell and fold.
+    fn classes_at_once(&self, data: &Summary) -> usize {
+        let (Self::Predict(predict) | Self::Panel(panel::Parameters { predict, .. })) = self else { return 0 };
+        let question = &predict.question;
+        let label = data.columns.iter().find(|column| column.name.eq_ignore_ascii_case(&question.label));
+        let levels =
+            label.filter(|label| label.r#type == ColumnType::Categorical).map_or(0, |label| label.levels.len());
+        let classes = if question.classes.is_empty() { levels } else { question.classes.len() };
+        if classes > 2 && question.by.is_none() { classes } else { 0 }
     }
 
     /// Finds misspelt columns and classes before the job is queued.

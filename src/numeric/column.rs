@@ -370,4 +370,15 @@ pub(crate) mod tests {
             }
         }
     }
+
+    #[test]
+    fn thinning_keeps_some_cells_and_sums_up_the_others() {
+        let fates = Vec::from_iter((0..90).map(|cell| if cell % 3 == 0 { (cell / 3, 0.0) } else { (u32::MAX, 2.0) }));
+        for column in correlated_columns(2, 90, 20) {
+            let ((thinned, squares), all) = (column.thinned(&fates, 30), column.to_dense());
+            assert_eq!(thinned.to_dense(), Vec::from_iter(all.iter().copied().step_by(3)));
+            let others = (0..90).filter(|cell| cell % 3 != 0).map(|cell| f64::from(all[cell]) + column.offset());
+            assert!((others.map(|value| 2.0 * value * value).sum::<f64>() - f64::from(squares)).abs() < 1e-2);
+        }
+    }
 }

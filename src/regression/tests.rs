@@ -84,6 +84,9 @@ fn every_fold_meets_the_optimality_conditions_along_the_path() {
         (4, (200, 30), 0, 0.1),
         (5, (90, 200), 4, 0.5),
         (6, (1500, 60), 3, 0.9),
+        // Many terms and surely called cells, so that the steps leave some out.
+        (7, (500, 300), 2, 0.2),
+        (8, (600, 150), 5, 0.2),
     ] {
         let mut columns = correlated_columns(seed, cells, genes);
         // Constant once its one cell is held out: first stored sparse, then dense.

@@ -174,13 +174,15 @@ impl Scorer<'_> {
         let (mut operator, mut range) =
             (Operator::new(&columns), self.within(run, range, (cells.len() - 1).min(columns.len())));
         let (mut components, jackstraw, sds) = loop {
-            let (components, jackstraw, sds) = self.decompose(run, &mut operator, &learnt, range);
-            range *= 2;
-            if range > most.min(MOST_COMPONENTS)
-                || !(is_still_falling(&sds) || is_above_noise(&columns, &components[0]))
-            {
-                break (components, jackstraw, sds);
+            let may_grow = 2 * range <= most.min(MOST_COMPONENTS);
+            let (first, jackstraw) = self.decompose(run, &mut operator, range);
+            if !(may_grow && (is_still_falling(&first.sds) || is_above_noise(&columns, &first))) {
+                let (components, sds) = self.reweight(&mut operator, &learnt, first);
+                if !(may_grow && is_still_falling(&sds)) {
+                    break (components, jackstraw, sds);
+                }
             }
+            range *= 2;
         };
         if cells.len() < all.len() {
             drop(operator);
@@ -202,18 +204,15 @@ impl Scorer<'_> {
         })
     }
 
-    /// The components that are kept of `range`, before and then after genes are weighted; and all their standard deviations.
-    fn decompose(
-        &self,
-        run: &mut Run,
-        operator: &mut Operator,
-        learnt: &[usize],
-        range: usize,
-    ) -> (Vec<Pca>, Option<Jackstraw>, Vec<f64>) {
+    fn pca(&self, operator: &Operator, count: usize) -> Pca {
+        operator.pca(count, if self.parameters.is_paper() { EXACT } else { ENOUGH }, self.parameters.common.seed)
+    }
+
+    /// The components that are kept of `range`, with the standard deviations of all.
+    fn decompose(&self, run: &mut Run, operator: &mut Operator, range: usize) -> (Pca, Option<Jackstraw>) {
         let (parameters, seed) = (self.parameters, self.parameters.common.seed);
-        let effort = if parameters.is_paper() { EXACT } else { ENOUGH };
         operator.weights.fill(1.0);
-        let mut first = operator.pca(range, effort, seed);
+        let mut first = self.pca(operator, range);
         let jackstraw = (parameters.pcs == Some(ComponentCount::Jackstraw)).then(|| {
             run.progress.stage("jackstraw", 0.15..0.3);
             Jackstraw::on_sample(operator.genes, range, seed)
@@ -233,6 +232,12 @@ impl Scorer<'_> {
         }
         first.loadings = first.loadings.slice(s![..count, ..]).to_owned();
         first.scores = first.scores.slice(s![.., ..count]).as_standard_layout().into_owned();
+        (first, jackstraw)
+    }
+
+    /// The components before and then after genes are weighted, and the standard deviations to show.
+    fn reweight(&self, operator: &mut Operator, learnt: &[usize], first: Pca) -> (Vec<Pca>, Vec<f64>) {
+        let (parameters, seed, count) = (self.parameters, self.parameters.common.seed, first.loadings.nrows());
         let (mut sds, mut components) = (first.sds.clone(), vec![first]);
         if !parameters.is_paper() && self.recipe.reweight {
             let (plain, cells) = (&components[0].scores, learnt.len());
@@ -241,12 +246,12 @@ impl Scorer<'_> {
             let neighbours = Neighbours::new(unit_rows(centred(guide.view()).view()).view(), usual_count(cells), seed);
             operator.weights = agreement(operator.genes, &neighbours);
             if operator.weights.iter().filter(|&&weight| weight > 0.0).count() >= count {
-                let second = operator.pca(count, effort, seed);
-                sds = if count == range { second.sds.clone() } else { sds };
+                let second = self.pca(operator, count);
+                sds = if count == sds.len() { second.sds.clone() } else { sds };
                 components.push(Pca { loadings: second.loadings * &operator.weights, ..second });
             }
         }
-        (components, jackstraw, sds)
+        (components, sds)
     }
 
     fn prepare(&self, run: &mut Run, cells: &[usize]) -> Result<Prepared> {
