@@ -27,6 +27,9 @@ pub struct Column {
     offset: f64,
 }
 
+/// A cell's position in a thinned column or else `u32::MAX`, and a weight.
+pub type Fate = (u32, f32);
+
 impl Column {
     /// The column (x − `centre`) × `scale`, where x is zero outside `rows`.
     pub fn affine(cells: usize, rows: Vec<u32>, mut values: Vec<f32>, centre: f64, scale: f64) -> Self {
@@ -67,9 +70,8 @@ impl Column {
         Self::from_dense(&cells.iter().map(|&cell| stored[cell]).collect::<Vec<_>>(), self.offset)
     }
 
-    /// The stored values at `cells` of the cells. `fates` has each cell's new position or else `u32::MAX`, and a weight.
-    /// Also returns the weighted sum of squares.
-    pub fn thinned(&self, fates: &[(u32, f32)], cells: usize) -> (Self, f32) {
+    /// The stored values at the `cells` cells that are kept, and the weighted sum of squares of all.
+    pub fn thinned(&self, fates: &[Fate], cells: usize) -> (Self, f32) {
         let most = self.values.len().min(cells) + 1;
         let (mut rows, mut values, mut count, mut squares) = (vec![0; most], vec![0.0; most], 0, 0.0);
         self.for_each(|cell, value| {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     numeric::{
-        column::Column,
+        column::{Column, Fate},
         simd::{Lanes, Load, Simd, Vector, sum_over},
     },
     with_simd,
@@ -157,8 +157,8 @@ impl<'a> Quadratic<'a> {
     }
 }
 
-/// The cells that matter, and the fates of all for [`Column::thinned`]; unless most of them do.
-fn thin(all: &[[Lanes; 2]], residuals: &[Lanes]) -> Option<(Vec<[Lanes; 2]>, Vec<(u32, f32)>)> {
+/// The cells that matter, and the fates of all; unless most of them do.
+fn thin(all: &[[Lanes; 2]], residuals: &[Lanes]) -> Option<(Vec<[Lanes; 2]>, Vec<Fate>)> {
     let mut sizes = vec![0.0; all.len()];
     with_simd!(|simd| {
         for (size, residual) in sizes.iter_mut().zip(residuals) {

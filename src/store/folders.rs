@@ -60,13 +60,15 @@ impl Folders {
     pub fn claim(data: &Path) -> Result<File> {
         create_private(data)?;
         let lock = File::create(data.join("server.lock"))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(lock),
-            Err(fs::TryLockError::WouldBlock) => {
-                Err(Error::new(Code::Conflict, format!("Another server is already using {}.", data.display())))
+        // If a server was killed just as it started a worker, that child shares its lock for a moment longer.
+        for _ in 0..100 {
+            match lock.try_lock() {
+                Ok(()) => return Ok(lock),
+                Err(fs::TryLockError::WouldBlock) => std::thread::sleep(std::time::Duration::from_millis(20)),
+                Err(fs::TryLockError::Error(cause)) => return Err(cause.into()),
             }
-            Err(fs::TryLockError::Error(cause)) => Err(cause.into()),
         }
+        Err(Error::new(Code::Conflict, format!("Another server is already using {}.", data.display())))
     }
 
     pub fn task(&self, id: &str) -> PathBuf {

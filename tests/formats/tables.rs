@@ -121,6 +121,7 @@ fn text_beside_the_values_describes_genes_or_cells() {
         assert_small(&dataset);
         assert_eq!(column(&dataset, "cluster"), ["4", "5"]);
     }
+    assert_eq!(column(&import_one("ACTB,CD3D,LYZ,cluster\n1,0,2,4\n0,0,3,4\n").unwrap(), "cluster"), ["4", "4"]);
     assert_refused(import_one("cell,type,donor,score\nc1,T,a,0.5\nc2,B,b,1\n"), Code::AmbiguousFile, &["`cells`"]);
 }
 

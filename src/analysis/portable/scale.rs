@@ -228,7 +228,7 @@ impl<'a> Conversion<'a> {
                 100.0 * self.measured_share
             )),
             Depth::Total(total) => Some(format!("brought to {total:.0} a cell")),
-            Depth::Factor(1.0) => None,
+            Depth::Factor(0.995..1.005) => None,
             Depth::Factor(factor @ ..1.0) => {
                 Some(format!("divided by {:.2} to reach the training depth", 1.0 / factor))
             }
