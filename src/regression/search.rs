@@ -105,7 +105,12 @@ impl Search<'_> {
 
     fn follow(&self, mut path: Path, null_deviance: f64, progress: &(impl Fn(f64) + Sync)) -> Vec<Curve> {
         let unit = self.response.scale().1;
-        let tolerance = if self.options.brisk { BRISK_TOLERANCE } else { PATH_TOLERANCE };
+        let tolerance = match (self.options.brisk, &self.options.lambdas) {
+            (true, _) => BRISK_TOLERANCE,
+            (false, None) => PATH_TOLERANCE,
+            // After a long jump, a fit at the edge of its tolerance is further from the answer.
+            (false, Some(_)) => PATH_TOLERANCE / 4.0,
+        };
         let mut curves = vec![Curve::default(); path.cuts.len()];
         // For each cut, the share of the deviance explained so far; `None` once its path has ended.
         let mut explained = vec![Some(0.0); path.cuts.len()];
