@@ -131,21 +131,15 @@ impl Live {
 
     /// The node among the first `among` slots that is cheapest to merge with `slot`, and the cost.
     fn cheapest(&self, slot: usize, among: usize, rises: &mut Vec<f64>) -> (usize, f64) {
-        const RUN: usize = 256;
-        rises.clear();
         rises.resize(among, 0.0);
-        let own = self.weights[slot];
         with_simd!(|_| {
-            for (start, rises) in (0..).step_by(RUN).zip(rises.chunks_mut(RUN)) {
-                for means in &self.means {
-                    let centre = means[slot];
-                    for (rise, mean) in rises.iter_mut().zip(&means[start..]) {
-                        *rise += (mean - centre) * (mean - centre);
-                    }
-                }
-                for (rise, weight) in rises.iter_mut().zip(&self.weights[start..]) {
-                    *rise *= own * weight / (own + weight);
-                }
+            let (runs, rest) = rises.as_chunks_mut::<32>();
+            let done = 32 * runs.len();
+            for (start, run) in (0..).step_by(32).zip(runs) {
+                *run = self.rises(slot, start);
+            }
+            for (start, rise) in (done..).zip(rest) {
+                [*rise] = self.rises(slot, start);
             }
         });
         if let Some((_, spreads)) = &self.gaussian {
@@ -153,15 +147,28 @@ impl Live {
                 *rise = self.union(slot, other, *rise, false).term - spreads[slot].term - spreads[other].term;
             }
         }
+        rises.get_mut(slot).into_iter().for_each(|own| *own = f64::INFINITY);
+        let cost = with_simd!(|_| least(rises));
         // Ties go to the nearest slot before this one, so that identical cells do not all wait on one partner.
-        let before = slot.min(among);
-        let in_turn = (0..before).rev().chain((before + 1..among).rev());
-        let (best, cost) =
-            in_turn.fold(
-                (slot, f64::INFINITY),
-                |best, other| if rises[other] < best.1 { (other, rises[other]) } else { best },
-            );
-        (self.nodes[best], cost)
+        let last_within = |end: usize| rises[..end].iter().rposition(|&rise| rise == cost);
+        let best = last_within(slot.min(among)).or_else(|| last_within(among)).filter(|_| cost < f64::INFINITY);
+        (self.nodes[best.unwrap_or(slot)], cost)
+    }
+
+    /// In the sum of squares, if `slot` merged with each of `N` slots from `start`. The sums stay in registers.
+    #[inline(always)]
+    fn rises<const N: usize>(&self, slot: usize, start: usize) -> [f64; N] {
+        let (own, mut rises) = (self.weights[slot], [0.0; N]);
+        for means in &self.means {
+            let (centre, means) = (means[slot], &means[start..][..N]);
+            for place in 0..N {
+                rises[place] += (means[place] - centre) * (means[place] - centre);
+            }
+        }
+        for (rise, weight) in rises.iter_mut().zip(&self.weights[start..][..N]) {
+            *rise *= own * weight / (own + weight);
+        }
+        rises
     }
 
     #[inline]
@@ -199,4 +206,16 @@ impl Live {
         self.weights.swap_remove(freed);
         self.nodes.swap_remove(freed);
     }
+}
+
+/// Several at a time, which a single running minimum would not allow. NaN is passed over.
+#[inline(always)]
+fn least(values: &[f64]) -> f64 {
+    let ((runs, rest), mut lows) = (values.as_chunks::<16>(), [f64::INFINITY; 16]);
+    for run in runs {
+        for (low, &value) in lows.iter_mut().zip(run) {
+            *low = if value < *low { value } else { *low };
+        }
+    }
+    lows.iter().chain(rest).copied().fold(f64::INFINITY, f64::min)
 }
