@@ -162,7 +162,8 @@ impl Analysis {
     fn classes_at_once(&self, data: &Summary) -> usize {
         let (Self::Predict(predict) | Self::Panel(panel::Parameters { predict, .. })) = self else { return 0 };
         let question = &predict.question;
-        let label = data.columns.iter().find(|column| column.name.eq_ignore_ascii_case(&question.label));
+        let names = Vec::from_iter(data.columns.iter().map(|column| column.name.as_str()));
+        let label = crate::dataset::find_column(&names, "label", &question.label).ok().map(|at| &data.columns[at]);
         let levels =
             label.filter(|label| label.r#type == ColumnType::Categorical).map_or(0, |label| label.levels.len());
         let classes = if question.classes.is_empty() { levels } else { question.classes.len() };

@@ -50,13 +50,16 @@ pub fn are_multiples(values: &[f32], scale: impl Fn(f64) -> f64) -> bool {
 impl Dataset {
     /// As [`Self::log_scale`], for logs of counts whose totals differ, as they do over some of the genes.
     pub fn log_scale_of_counts(&self, cells: &[usize]) -> Option<f64> {
+        if self.units != Units::Log {
+            return None;
+        }
         let rows = || cells.iter().map(|&cell| self.matrix.row(cell).1);
         let fitting = |scale: f64| rows().filter(|values| are_multiples(values, |x| (x * scale).exp_m1())).count();
         let mut votes = BASES.map(|(_, scale)| (fitting(scale), scale));
         votes.sort_by_key(|&(cells, _)| cells);
         // In a cell with two or three values, they are often whole multiples by chance.
         let ([_, (second, _), (most, scale)], able) = (votes, rows().filter(|values| values.len() > 1).count());
-        (self.units == Units::Log && most > 2 * second + 2 && most * 4 > able).then_some(scale)
+        (most > 2 * second + 2 && most * 4 > able).then_some(scale)
     }
 
     /// The natural logarithm of the base, if the values are logged and add up to one total without it.

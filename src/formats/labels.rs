@@ -21,8 +21,9 @@ impl Labels {
             (is_distinct && !is_row_number, is_distinct, names::is_name_heading(heading))
         };
         let filled = (0..self.0.len()).rev().filter(|&column| self.0[column].1.iter().any(|text| !text.is_empty()));
-        let could_name = |&column: &usize| merit(&self.0[column]).1 || !names::is_property(&self.0[column].0);
-        filled.filter(could_name).max_by_key(|&column| merit(&self.0[column]))
+        let rated = filled.map(|column| (column, merit(&self.0[column])));
+        let able = rated.filter(|&(column, (_, is_distinct, _))| is_distinct || !names::is_property(&self.0[column].0));
+        able.max_by_key(|&(_, merit)| merit).map(|(column, _)| column)
     }
 
     /// The heading and content of the column that best tells the rows apart.

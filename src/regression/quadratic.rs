@@ -114,11 +114,13 @@ impl<'a> Quadratic<'a> {
         let seed = self.total_curvature[0].to_bits() ^ terms.first().map_or(0, |term| term.gradient[0].to_bits());
         let mut random = SmallRng::seed_from_u64(seed.into());
         for sweep in 0..MOST_SWEEPS {
-            for coordinate in self.coordinates.iter_mut().filter(|_| sweep == PLAIN_SWEEPS) {
-                let curvature = simd.load(coordinate.curvature) * OVERRELAXATION.recip();
-                let ridge = terms[coordinate.term].penalty(simd, penalty).1;
-                (coordinate.curvature, coordinate.compliance) =
-                    (curvature.lanes, (simd.splat(1.0) / (curvature + ridge)).lanes);
+            if sweep == PLAIN_SWEEPS {
+                for coordinate in &mut self.coordinates {
+                    let curvature = simd.load(coordinate.curvature) * OVERRELAXATION.recip();
+                    let ridge = terms[coordinate.term].penalty(simd, penalty).1;
+                    (coordinate.curvature, coordinate.compliance) =
+                        (curvature.lanes, (simd.splat(1.0) / (curvature + ridge)).lanes);
+                }
             }
             // In a fixed order, descent among correlated genes takes several times as many sweeps.
             self.coordinates.shuffle(&mut random);
